@@ -29,7 +29,7 @@ typedef struct fo_sum {
 /* How to continue an existing file: cut it at `offset`, then write splice, chunks and trailer. */
 typedef struct fo_resume {
     uint64_t offset;
-    fo_sum sum; /* of what the file holds, as far as the new trailer depends on it */
+    fo_sum sum; /* of what the file holds, as far as a trailer needs it: join it only as `first` */
     char splice[FO_CODEC_EDGE];
     size_t splice_size;
     uint64_t patch_offset; /* if nonzero, the byte there, before `offset`, becomes `patch` */
@@ -69,7 +69,7 @@ typedef struct fo_codec {
     /*
      * Looks at an existing file of `size` bytes, not 0. Fails if the file is not in this codec or
      * cannot be continued; the message leaves the path to the caller. The cost does not grow with
-     * the size of a file that we wrote.
+     * the size of a file that we wrote, whose middle is therefore not checked.
      */
     int (*resume)(int fd, uint64_t size, fo_resume *resume, fo_error *error);
 } fo_codec;
@@ -94,7 +94,7 @@ size_t fo_codec_trailer(const fo_codec *codec, fo_sum sum, char *out);
 /* The sum of one run followed by another. */
 fo_sum fo_codec_join(const fo_codec *codec, fo_sum first, fo_sum second);
 
-/* Appends `plain`, of any size, to `out` as chunks, with an engine of its own. */
+/* Appends `plain`, of any size, to `out` as chunks, with an engine of its own, and sets *sum. */
 int fo_codec_encode(const fo_codec *codec, int level, fo_text plain, fo_buffer *out, fo_sum *sum,
                     fo_error *error);
 

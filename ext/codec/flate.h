@@ -22,7 +22,7 @@
 #define FO_FLATE_ENGINE "zlib"
 #endif
 
-/* Each chunk starts with no history. At this size that costs under 0.5% of the output. */
+/* Each chunk starts with no history. At this size that costs about 0.5% of the output. */
 #define FO_FLATE_CHUNK_SIZE (256 * FO_KIB)
 
 /* How a chunk ends: the length of the empty stored block, and its complement. */

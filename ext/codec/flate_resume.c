@@ -96,8 +96,9 @@ static void reopen(fo_probe *probe, const scan *s, fo_resume *resume)
 int fo_flate_resume(fo_probe *probe, const fo_flate_wrapper *wrapper, fo_resume *resume)
 {
     const fo_text ending = FO_BYTES(FO_FLATE_FLUSH FO_FLATE_END);
-    char tail[FO_CODEC_EDGE];
-    fo_probe_read_tail(probe, tail, ending.size + wrapper->check_size);
+    char tail[FO_CODEC_EDGE] = {0};
+    if (probe->size > ending.size + wrapper->check_size)
+        fo_probe_read_tail(probe, tail, ending.size + wrapper->check_size);
     fo_sum sum = wrapper->sum(tail + ending.size);
     /* An empty stream is inflated as well, to learn whether the whole file is empty. */
     if (sum.length > 0 && memcmp(tail, ending.data, ending.size) == 0) {

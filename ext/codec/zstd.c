@@ -8,7 +8,9 @@
 #include "codec/frames.h"
 
 #define DEFAULT_LEVEL 1
-#define CHUNK_SIZE (256 * FO_KIB)
+
+/* Above 256 KiB the library picks parameters that are faster on text, and no worse. */
+#define CHUNK_SIZE (512 * FO_KIB)
 
 /* One empty raw block, and the checksum of nothing. */
 #define EMPTY_FRAME "\x28\xb5\x2f\xfd\x24\x00\x01\x00\x00\x99\xe9\xd8\x51"
@@ -22,7 +24,7 @@ static size_t zstd_memory(int level)
     level = fo_level_or(level, DEFAULT_LEVEL);
     if (level <= 2)
         return 1024 * FO_KIB;
-    return level <= 12 ? 4096 * FO_KIB : 6144 * FO_KIB;
+    return level <= 6 ? 4096 * FO_KIB : 10240 * FO_KIB;
 }
 
 static size_t zstd_bound(size_t size)
