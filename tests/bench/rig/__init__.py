@@ -1,0 +1,1 @@
+"""What the suites are made of, and what runs and reports them."""
