@@ -32,5 +32,6 @@ $(NODE_MODULES)/better-sqlite3/build/Release/better_sqlite3.node:
 	@mkdir -p $(ENVS)/node
 	npm install --prefix $(ENVS)/node --ignore-scripts --no-package-lock --no-audit --no-fund \
 	    better-sqlite3@12 typescript@5 @types/better-sqlite3@7 @types/node@20
-	MAKEFLAGS= nice npm run --prefix $(NODE_MODULES)/better-sqlite3 --silent build-release -- \
-	    --silent --nodedir="$$(node -p 'path.resolve(process.execPath, "../..")')"
+	MAKEFLAGS= nice npm run --prefix $(NODE_MODULES)/better-sqlite3 build-release -- \
+	    --nodedir="$$(node -p 'path.resolve(process.execPath, "../..")')" \
+	    > $(ENVS)/node/build.log 2>&1 || { cat $(ENVS)/node/build.log; exit 1; }
