@@ -55,19 +55,6 @@ int fo_fail_os(fo_error *error, int status, const char *format, ...)
     return error->code;
 }
 
-int fo_fail_db(fo_error *error, sqlite3 *db, const char *format, ...)
-{
-    int code = sqlite3_errcode(db) & 0xff;
-    /* SQLITE_CORRUPT from a virtual table would have SQLite distrust the user's own database. */
-    if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE || code == SQLITE_CORRUPT)
-        code = SQLITE_ERROR;
-    va_list args;
-    va_start(args, format);
-    describe(error, code, sqlite3_errmsg(db), format, args);
-    va_end(args);
-    return code;
-}
-
 int fo_error_context(fo_error *error, const char *format, ...)
 {
     fo_error cause = *error;

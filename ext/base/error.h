@@ -19,9 +19,6 @@ int fo_fail(fo_error *error, int code, const char *format, ...);
 /* Records a failed system call, given its negated errno, as "<format>: <the system's reason>". */
 int fo_fail_os(fo_error *error, int status, const char *format, ...);
 
-/* Records the connection's last error as "<format>: <SQLite's message>". */
-int fo_fail_db(fo_error *error, sqlite3 *db, const char *format, ...);
-
 /* Puts "<format>: " in front of a recorded failure and returns its code. */
 int fo_error_context(fo_error *error, const char *format, ...);
 

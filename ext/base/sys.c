@@ -144,9 +144,9 @@ const char *fo_sys_reason(int status, char *space, size_t size)
     return strerror_r(-status, space, size) == 0 ? space : "unknown error";
 }
 
-unsigned fo_sys_user(void)
+bool fo_sys_stderr_is_terminal(void)
 {
-    return geteuid();
+    return isatty(STDERR_FILENO) == 1;
 }
 
 uint64_t fo_sys_microseconds(void)

@@ -83,7 +83,7 @@ int fo_sys_unlock(int fd);
 
 /* These touch no file and cannot fail. */
 const char *fo_sys_reason(int status, char *space, size_t size);
-unsigned fo_sys_user(void);
+bool fo_sys_stderr_is_terminal(void);
 int fo_sys_cpu_count(void);
 uint64_t fo_sys_microseconds(void);
 void fo_sys_sleep(unsigned microseconds);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
+#include "base/number.h"
 #include "base/sqlite.h"
 
 typedef enum fo_type {
@@ -45,6 +47,16 @@ static inline bool fo_value_read(fo_value *value, sqlite3_value *source)
         return value->bytes != NULL;
     }
     return true;
+}
+
+/* A value's bytes, or a number as we write it, in `space`. NULL is empty. */
+static inline fo_text fo_value_as_text(const fo_value *value, char space[FO_NUMBER_ROOM])
+{
+    if (value->type == FO_INTEGER)
+        return (fo_text){space, (size_t)(fo_write_integer(space, value->integer) - space)};
+    if (value->type == FO_REAL)
+        return (fo_text){space, (size_t)(fo_write_real(space, value->real) - space)};
+    return value->type == FO_NULL ? fo_text_of("") : (fo_text){value->bytes, value->size};
 }
 
 #endif
