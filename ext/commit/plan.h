@@ -1,0 +1,15 @@
+/*
+ * Planning a commit: comparing the staged files with the directory as it is, under the lock, and
+ * writing down the steps. Every refusal happens here, and no published byte changes.
+ */
+#ifndef FANOUT_COMMIT_PLAN_H
+#define FANOUT_COMMIT_PLAN_H
+
+#include "commit/batch.h"
+#include "commit/stage.h"
+
+/* Adds the steps to `journal`, stages new directories and markers, and sets each file's target. */
+int fo_plan(fo_stage *stage, const fo_batch *batches, size_t count, fo_buffer *journal,
+            fo_error *error);
+
+#endif
