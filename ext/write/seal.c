@@ -1,0 +1,228 @@
+/* Tails into chunks: handing them to the pool, taking them back, and holding on to the failed. */
+#include <errno.h>
+
+#include "base/path.h"
+#include "base/sys.h"
+#include "write/internal.h"
+
+/* Kits up to this size in all are not charged to `memory`, so any codec runs on any budget. */
+#define FREE_KIT_MEMORY ((uint64_t)18 << 20)
+
+#define CHECK_INTERVAL 50000 /* microseconds */
+
+static void retire(fo_cache *cache, fo_chunk *chunk)
+{
+    fo_pages_give(&cache->pages, &chunk->pages, chunk->paged, 0);
+    sqlite3_free(chunk->cuts);
+    chunk->cuts = NULL;
+}
+
+/* Collects the rest of the pending chunks, after `first` (may be NULL), and stalls the failed. */
+static void collect_all(fo_cache *cache, fo_chunk *first)
+{
+    fo_chunk failed[FO_POOL_JOBS];
+    size_t count = 0;
+    for (fo_chunk *chunk = first;
+         chunk || (chunk = (fo_chunk *)fo_pool_collect(cache->shop.pool, true)); chunk = NULL) {
+        if (chunk->job.status == 0) {
+            fo_undo_note_cuts(cache, chunk);
+            retire(cache, chunk);
+        } else {
+            failed[count++] = *chunk;
+            chunk->cuts = NULL;
+        }
+    }
+    if (count > 0) {
+        memcpy(cache->chunks, failed, count * sizeof *failed);
+        cache->stalled = count;
+        cache->starved = true;
+    }
+}
+
+void fo_seal_drain(fo_cache *cache)
+{
+    collect_all(cache, NULL);
+}
+
+static int report_stall(const fo_cache *cache, fo_error *error)
+{
+    const fo_chunk *chunk = cache->chunks;
+    while (chunk->job.status == -ECANCELED && chunk + 1 < cache->chunks + cache->stalled)
+        chunk++;
+    const fo_output *output = chunk->stream->file.output;
+    fo_buffer path = {0};
+    const char *name = fo_path_of_part(&path, fo_map_key(output), output->next_part);
+    fo_site_fail(&cache->stage->site, error, chunk->job.status, "write", name ? name : "");
+    fo_buffer_free(&path);
+    return error->code;
+}
+
+/* Collects the chunks that are done, or with `wait` the oldest when it is. */
+static int collect(fo_cache *cache, bool wait, fo_error *error)
+{
+    fo_chunk *chunk;
+    while ((chunk = (fo_chunk *)fo_pool_collect(cache->shop.pool, wait))) {
+        if (chunk->job.status != 0) {
+            collect_all(cache, chunk);
+            return report_stall(cache, error);
+        }
+        fo_undo_note_cuts(cache, chunk);
+        retire(cache, chunk);
+        wait = false;
+    }
+    return SQLITE_OK;
+}
+
+void fo_seal_admit(fo_cache *cache, const fo_shape *shape)
+{
+    if (fo_workshop_serves(&cache->shop, shape))
+        return;
+    fo_seal_drain(cache);
+    fo_pool_allow(cache->shop.pool, 0);
+    fo_workshop_admit(&cache->shop, shape);
+
+    /* Kits may take up to half of the budget, and the threads are as many as that allows. */
+    uint64_t memory = cache->options.memory;
+    uint64_t kit = fo_workshop_kit_memory(&cache->shop);
+    uint64_t hands = (FREE_KIT_MEMORY + memory / 2) / kit;
+    cache->threads =
+        cache->options.threads < FO_POOL_THREADS ? cache->options.threads : FO_POOL_THREADS;
+    if (cache->threads >= hands)
+        cache->threads = hands > 0 ? (size_t)hands - 1 : 0;
+    uint64_t kits = (cache->threads + 1) * kit;
+    if (hands > 0 && kits > FREE_KIT_MEMORY)
+        memory -= kits - FREE_KIT_MEMORY;
+    cache->page_limit = (size_t)(memory / sizeof(fo_page));
+}
+
+static void submit(fo_cache *cache)
+{
+    fo_pool_submit(cache->shop.pool, &cache->chunks[cache->next_chunk].job);
+    cache->next_chunk = (cache->next_chunk + 1) % FO_POOL_JOBS;
+}
+
+/* Gets ready to run chunks, and gives the stalled ones another try. */
+static int resume(fo_cache *cache, fo_error *error)
+{
+    fo_workshop *shop = &cache->shop;
+    int code = fo_stage_open(cache->stage, error);
+    if (code != SQLITE_OK)
+        return code;
+    /* The threads' kits wait until there is more than a small commit's work. */
+    if (!fo_workshop_equip(shop, fo_pool_pending(shop->pool) < 2 ? 1 : cache->threads + 1))
+        return fo_fail_memory(error);
+    fo_pool_allow(shop->pool, shop->hands - 1);
+    if (cache->stalled > 0)
+        cache->next_chunk = 0;
+    for (; cache->stalled > 0; cache->stalled--)
+        submit(cache);
+    return SQLITE_OK;
+}
+
+int fo_seal_wait(fo_cache *cache, fo_error *error)
+{
+    int code = resume(cache, error);
+    return code == SQLITE_OK ? collect(cache, true, error) : code;
+}
+
+static int seal(fo_cache *cache, fo_stream *stream, fo_stream_state goal, bool write_back,
+                fo_error *error)
+{
+    int code = resume(cache, error);
+    if (code == SQLITE_OK)
+        code = collect(cache, fo_pool_pending(cache->shop.pool) == FO_POOL_JOBS, error);
+    if (code == SQLITE_OK &&
+        fo_spill_reach(stream->extent, stream->spilled) > cache->spill.flushed) {
+        code = fo_spill_flush(&cache->spill, cache->stage, error);
+        cache->starved |= code != SQLITE_OK;
+    }
+    if (code != SQLITE_OK)
+        return code;
+
+    fo_chunk *chunk = &cache->chunks[cache->next_chunk];
+    *chunk = (fo_chunk){
+        .job.lane = stream,
+        .stream = stream,
+        .start = stream->sealed,
+        .size = stream->tail,
+        .extent = stream->extent,
+        .spilled = stream->spilled,
+        .paged = stream->tail - stream->spilled,
+        .goal = goal,
+        .write_back = cache->stage->sync && (write_back || stream->tail >= FO_WORTH_WRITING_BACK),
+    };
+    if (!fo_undo_plan_cuts(cache, chunk))
+        return fo_fail_memory(error);
+    chunk->pages = fo_cache_detach_pages(cache, stream);
+    stream->sealed += chunk->size;
+    stream->tail = stream->spilled = 0;
+    stream->state = (uint8_t)goal;
+    stream->on_disk = true;
+    submit(cache);
+    return SQLITE_OK;
+}
+
+int fo_seal(fo_cache *cache, fo_stream *stream, fo_stream_state goal, fo_error *error)
+{
+    return seal(cache, stream, goal, false, error);
+}
+
+void fo_seal_trim(fo_cache *cache, const fo_stream *stream, uint64_t length)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < cache->stalled; i++) {
+        fo_chunk chunk = cache->chunks[i];
+        cache->chunks[i].cuts = NULL;
+        if (chunk.stream == stream && chunk.start >= length) {
+            retire(cache, &chunk);
+            continue;
+        }
+        if (chunk.stream == stream) {
+            chunk.goal = FO_STREAM_OPEN;
+            if (chunk.start + chunk.size > length)
+                chunk.size = (size_t)(length - chunk.start);
+            while (chunk.cut_count > 0 && chunk.cuts[chunk.cut_count - 1].length >= length)
+                chunk.cut_count--;
+        }
+        cache->chunks[kept++] = chunk;
+    }
+    cache->stalled = kept;
+}
+
+/* Takes every file to `goal`, and waits. */
+static int advance_all(fo_cache *cache, fo_stream_state goal, bool write_back, fo_error *error)
+{
+    uint64_t checked = fo_sys_microseconds();
+    size_t next = 0;
+    int code = SQLITE_OK;
+    while (code == SQLITE_OK) {
+        fo_stream *stream = next < cache->count ? fo_stream_of(cache->files[next++]) : NULL;
+        if (stream && stream->state < goal)
+            code = seal(cache, stream, goal, write_back, error);
+        else if (!stream && cache->stalled + fo_pool_pending(cache->shop.pool) == 0)
+            break;
+        else if (!stream)
+            code = fo_seal_wait(cache, error);
+        if (code == SQLITE_OK && fo_sys_microseconds() - checked > CHECK_INTERVAL) {
+            code = cache->options.check(cache->options.context, error);
+            checked = fo_sys_microseconds();
+        }
+    }
+    return code;
+}
+
+int fo_cache_finish(fo_cache *cache, fo_error *error)
+{
+    int code = fo_stage_open(cache->stage, error);
+    if (code != SQLITE_OK)
+        return code;
+    /* Where each file is synced, all are first sent on their way, so that the syncs overlap. */
+    bool at_once = fo_stage_syncs_at_once(cache->stage, cache->count);
+    code = advance_all(cache, FO_STREAM_FINISHED, !at_once && cache->count > 1, error);
+    if (code != SQLITE_OK)
+        return code;
+    fo_spill_close(&cache->spill);
+    if (at_once)
+        return fo_stage_sync_all(cache->stage, error);
+    return cache->stage->sync ? advance_all(cache, FO_STREAM_SYNCED, false, error) : SQLITE_OK;
+}
