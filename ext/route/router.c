@@ -1,0 +1,112 @@
+#include "route/router.h"
+
+#include "route/escape.h"
+
+/* Routes take at most about this much memory. Each costs its key and this overhead. */
+#define MOST_ROUTE_BYTES ((size_t)8 << 20)
+#define ROUTE_OVERHEAD 64
+
+/* With no room for more, remembering goes on while at least a quarter of such a sample hits. */
+#define SAMPLE 8192
+
+int fo_router_init(fo_router *router, sqlite3 *db, const fo_route_rules *rules, fo_error *error)
+{
+    *router = (fo_router){.rules = *rules};
+    fo_map_init(&router->routes, sizeof(void *));
+    if (rules->path && fo_expression_init(&router->path, db, rules->path, rules->columns,
+                                          rules->column_count, error) != SQLITE_OK)
+        return fo_error_context(error, "path = %.200s", rules->path);
+
+    const fo_expression *path = &router->path;
+    router->key_columns = fo_alloc((rules->partition_count + path->input_count) * sizeof(size_t));
+    if (!router->key_columns)
+        return fo_fail_memory(error);
+    for (size_t i = 0; i < rules->partition_count; i++)
+        router->key_columns[router->key_count++] = rules->partitions[i];
+    for (size_t i = 0; i < path->input_count; i++)
+        router->key_columns[router->key_count++] = path->inputs[i];
+    fo_router_forget(router);
+    return SQLITE_OK;
+}
+
+void fo_router_forget(fo_router *router)
+{
+    fo_map_truncate(&router->routes, 0);
+    router->remembers = !router->rules.path || router->path.deterministic;
+    router->route_bytes = router->hits = router->misses = 0;
+}
+
+void fo_router_free(fo_router *router)
+{
+    fo_map_truncate(&router->routes, 0);
+    fo_expression_free(&router->path);
+    sqlite3_free(router->key_columns);
+}
+
+/* Each value is a word for its type and size, then its bytes. Returns the key's size. */
+static size_t make_key(fo_router *router, const fo_value *row)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < router->key_count; i++) {
+        const fo_value *value = &row[router->key_columns[i]];
+        bool has_bytes = value->type == FO_TEXT || value->type == FO_BLOB;
+        size_t size = has_bytes ? value->size : value->type == FO_NULL ? 0 : sizeof value->integer;
+        uint64_t word = (uint64_t)size << 8 | value->type;
+        if (sizeof word + size > FO_ROUTE_KEY_MAX - used)
+            return SIZE_MAX;
+        memcpy(router->key + used, &word, sizeof word);
+        used += sizeof word;
+        if (has_bytes)
+            memcpy(router->key + used, value->bytes, size);
+        else if (size > 0)
+            memcpy(router->key + used, &value->integer, sizeof value->integer);
+        used += size;
+    }
+    return used;
+}
+
+void *fo_router_recall(fo_router *router, const fo_value *row)
+{
+    router->key_size = router->remembers ? make_key(router, row) : SIZE_MAX;
+    if (router->key_size == SIZE_MAX)
+        return NULL;
+    void **route = fo_map_find(&router->routes, (fo_text){router->key, router->key_size});
+    router->hits += route != NULL;
+    return route ? *route : NULL;
+}
+
+void fo_router_remember(fo_router *router, void *destination)
+{
+    if (router->key_size == SIZE_MAX)
+        return;
+    if (router->route_bytes < MOST_ROUTE_BYTES) {
+        void **route = fo_map_get(&router->routes, (fo_text){router->key, router->key_size}, NULL);
+        if (route)
+            *route = destination;
+        router->route_bytes += router->key_size + ROUTE_OVERHEAD;
+        router->hits = 0;
+    } else if (++router->misses + router->hits >= SAMPLE) {
+        bool pays = router->hits * 4 >= router->hits + router->misses;
+        if (!pays)
+            fo_router_forget(router);
+        router->remembers = pays;
+        router->hits = router->misses = 0;
+    }
+}
+
+int fo_router_name(fo_router *router, const fo_value *row, fo_buffer *name, fo_error *error)
+{
+    const fo_route_rules *rules = &router->rules;
+    fo_buffer_clear(name);
+    for (size_t i = 0; i < rules->partition_count; i++) {
+        size_t column = rules->partitions[i];
+        int code = fo_escape_partition(name, rules->columns[column], &row[column], error);
+        if (code != SQLITE_OK)
+            return code;
+        fo_buffer_add_byte(name, '/');
+    }
+    if (rules->path)
+        return fo_expression_run(&router->path, row, name, error);
+    fo_buffer_add_text(name, fo_text_of(rules->default_name));
+    return SQLITE_OK;
+}
