@@ -25,16 +25,25 @@ static inline fo_uint128 multiply(uint64_t a, uint64_t b)
 }
 #endif
 
-/* The eight digits of a value below 10^8, one to a byte, the first in the lowest. */
+#define ONES(n)                                                                                    \
+    (n), (n) + 0x10000, (n) + 0x20000, (n) + 0x30000, (n) + 0x40000, (n) + 0x50000, (n) + 0x60000, \
+        (n) + 0x70000, (n) + 0x80000, (n) + 0x90000
+#define TENS(n)                                                                                    \
+    ONES(n), ONES((n) + 0x100), ONES((n) + 0x200), ONES((n) + 0x300), ONES((n) + 0x400),           \
+        ONES((n) + 0x500), ONES((n) + 0x600), ONES((n) + 0x700), ONES((n) + 0x800),                \
+        ONES((n) + 0x900)
+
+/* Digits are kept one to a byte, the first in the lowest. These are those of 000 to 999. */
+static const uint32_t three_digits[1000] = {TENS(0), TENS(1), TENS(2), TENS(3), TENS(4),
+                                            TENS(5), TENS(6), TENS(7), TENS(8), TENS(9)};
+
+/* The eight digits of a value below 10^8. */
 static inline uint64_t split_digits(uint64_t value)
 {
-    /* Each round divides every lane at once, and moves the remainders to the upper half-lanes. */
-    uint64_t quotients = value * 109951163 >> 40;
-    uint64_t lanes = (value << 32) + quotients * (1 - (UINT64_C(10000) << 32));
-    quotients = (lanes * 10486 >> 20) & 0x0000007F0000007F;
-    lanes = (lanes << 16) + quotients * (1 - (UINT64_C(100) << 16));
-    quotients = (lanes * 103 >> 10) & 0x000F000F000F000F;
-    return (lanes << 8) + quotients * (1 - (UINT64_C(10) << 8));
+    uint32_t thousands = (uint32_t)value / 1000;
+    uint32_t millions = (uint32_t)value / 1000000;
+    return three_digits[millions] >> 8 | (uint64_t)three_digits[thousands - millions * 1000] << 16 |
+           (uint64_t)three_digits[(uint32_t)value - thousands * 1000] << 40;
 }
 
 static inline char *put_digits(char *out, uint64_t digits)
@@ -62,6 +71,8 @@ static inline char *put_small(char *out, uint64_t value)
 
 char *fo_write_integer(char *out, int64_t value)
 {
+    if (__builtin_expect((uint64_t)value < E8, 1))
+        return put_small(out, (uint64_t)value);
     *out = '-';
     out += value < 0;
     uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;

@@ -59,11 +59,12 @@ static void integers_match_snprintf(void **state)
             check_integer(step - (int64_t)power);
         }
     }
-    /* Every value of each group of four digits, and the ends of each quotient's range. */
-    for (int64_t group = 0; group < 10000; group++) {
-        check_integer(group);
-        check_integer(group * 10000);
-        check_integer(group * 10000 + 9999);
+    /* Every group of three digits, at both ends of each place that it can have. */
+    for (int64_t group = 0; group < 1000; group++) {
+        for (int64_t place = 1; place <= 1000000; place *= 1000) {
+            check_integer(group * place);
+            check_integer(group * place + place - 1);
+        }
     }
     uint64_t seed = 1;
     for (int i = 0; i < 500000; i++) {
