@@ -12,7 +12,7 @@
 
 BUILD ?= build
 CFLAGS ?= -O2
-LTO ?= -flto
+LTO ?= -flto=auto
 WITHOUT ?=
 SQLITE3 ?= $(if $(SQLITE_PREFIX),$(abspath $(SQLITE_PREFIX))/bin/sqlite3,sqlite3)
 # Debian's own: its sqlite3 module can load extensions, and `make deps` installs pytest for it.
@@ -33,9 +33,10 @@ quote = '$(subst ','\'',$1)'
 absolute = $(call quote,$(abspath $1))
 # Shows a short line in place of the command that follows, unless V=1.
 say = $(if $(V),,@printf '  %-4s %s\n' $1 $@;)
-# Moves $@.new to $@ only if they differ, so that what depends on $@ is remade only then.
-update = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
-record = mkdir -p $(@D) && printf '%s\n' $(call quote,$1) > $@.new && $(update)
+# Writes a command's output to $@ only if it differs, so that what depends on $@ is remade only then.
+capture = text=$$($1) && mkdir -p $(@D) && \
+          { printf '%s\n' "$$text" | cmp -s - $@ || printf '%s\n' "$$text" > $@; }
+record = $(call capture,printf %s $(call quote,$1))
 
 all: $(EXTENSION)
 	@$(foreach name,$(LEFT_OUT),echo $(call quote,Built without $(reason.$(name)).);) :
@@ -78,10 +79,9 @@ include $(BUILD)/libraries.mk
 endif
 DRY_RUN := $(findstring n,$(filter-out --%,$(firstword $(MAKEFLAGS))))
 
-$(BUILD)/libraries.mk: FORCE $(if $(DRY_RUN),,$(filter deps,$(GOALS)))
-	@mkdir -p $(@D)
-	@ext/package/probe variables $(call quote,$(WITHOUT)) $(CC) $(CPPFLAGS) $(LDFLAGS) > $@.new
-	@$(update)
+$(BUILD)/libraries.mk: FORCE $(if $(DRY_RUN),,$(if $(filter deps,$(GOALS)),missing-packages))
+	@$(call capture,ext/package/probe variables $(call quote,$(WITHOUT)) \
+	                $(CC) $(CPPFLAGS) $(LDFLAGS))
 
 # Compiling. A variant is one way to compile the sources: its command is compile.NAME, and its
 # objects are under $(BUILD)/NAME, where they are remade when that command changes.

@@ -59,7 +59,8 @@ deb: all $(ARCHIVE) | $(DIST)
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) -s install DESTDIR=$(BUILD)/deb/debian/tmp PREFIX=/usr INCLUDEDIR=/usr/include \
 	    LIBDIR=/usr/lib/$$(dpkg-architecture --query DEB_HOST_MULTIARCH) > /dev/null
-	@ext/package/deb $(BUILD)/deb $(VERSION) $(call quote,$(SUMMARY)) $(DIST)
+	@ext/package/deb $(BUILD)/deb $(VERSION) $(call quote,$(SUMMARY)) $(DIST) \
+	    $(wildcard *.md docs sql)
 
 # setup.py calls this Makefile for the extension. The configuration keeps its litter in $(BUILD).
 packages.wheel := python3-pip python3-setuptools python3-wheel
