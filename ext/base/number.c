@@ -178,8 +178,10 @@ static char *put_exponent(char *out, int exponent)
     int magnitude = exponent < 0 ? -exponent : exponent;
     out[0] = 'e';
     out[1] = exponent < 0 ? '-' : '+';
-    out[2] = '0';
-    return put_small(out + 2 + (magnitude < 10), (uint64_t)magnitude);
+    out[2] = (char)('0' + magnitude / 100);
+    out += magnitude >= 100;
+    put_digits(out + 2, three_digits[magnitude % 100] >> 8);
+    return out + 4;
 }
 
 static char *put_decimal(char *out, decimal value)

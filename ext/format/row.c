@@ -114,6 +114,10 @@ FO_ALWAYS_INLINE char *put_value(char *at, const fo_value *value, const fo_buffe
 static int add_by_format(const fo_encoder *encoder, const fo_column *column, const fo_value *value,
                          fo_buffer *out, fo_error *error)
 {
+    /* With some to spare, or a few escapes in a huge text would grow the buffer by half again. */
+    if (value->type == FO_TEXT &&
+        !fo_buffer_reserve(out, value->size + value->size / 128 + 2 * encoder->room))
+        return fo_fail_memory(error);
     int rc = encoder->style == FO_STYLE_JSON ? fo_jsonl_add(encoder, column, value, out, error)
                                              : fo_delimited_add(encoder, column, value, out, error);
     if (rc == SQLITE_OK && (out->failed || !fo_buffer_reserve(out, encoder->room)))
