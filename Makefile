@@ -41,10 +41,10 @@ record = $(call capture,printf %s $(call quote,$1))
 all: $(EXTENSION)
 	@$(foreach name,$(LEFT_OUT),echo $(call quote,Built without $(reason.$(name)).);) :
 
-demo: all
+demo: all sql/demo.sql
 	@rm -rf $(BUILD)/demo && mkdir $(BUILD)/demo
-	@{ echo .load '"'$(call absolute,$(EXTENSION))'"' && cat sql/demo.sql; } | \
-	    (cd $(BUILD)/demo && $(SQLITE3) -bail)
+	@cd $(BUILD)/demo && $(SQLITE3) -bail -cmd $(call quote,.load "$(abspath $(EXTENSION))") \
+	    < $(call absolute,sql/demo.sql)
 	@echo 'The files are in $(BUILD)/demo/out.'
 
 help:
