@@ -4,7 +4,7 @@ CREATE TABLE logs(id INTEGER PRIMARY KEY, ts TEXT, url TEXT, status INTEGER, lat
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200000)
 INSERT INTO logs
 SELECT i,
-       datetime('2026-01-01', i * 2654435761 % (7 * 86400) || ' seconds'),
+       datetime('2026-01-01', (i * 2654435761 % (7 * 86400)) || ' seconds'),
        '/shop/' || (i % 97) || '/item/' || (i * i % 10007),
        CASE WHEN i % 50 = 0 THEN 404 WHEN i % 199 = 0 THEN 500 ELSE 200 END,
        i * 7919 % 90000 / 100.0

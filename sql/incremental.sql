@@ -1,5 +1,5 @@
 -- Appends the events that are new since the last run to one file a day. Run it again and again on
--- one database file. The files and the watermark commit together, so no crash repeats or skips a row.
+-- one database file. The files and the watermark commit together: no crash repeats or skips a row.
 
 CREATE TABLE IF NOT EXISTS events(id INTEGER PRIMARY KEY AUTOINCREMENT, day TEXT, kind TEXT);
 CREATE TABLE IF NOT EXISTS exported AS SELECT 0 AS last_id;

@@ -4,7 +4,7 @@
 CREATE TABLE orders(id INTEGER PRIMARY KEY, placed TEXT, country TEXT, total REAL);
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 6000)
 INSERT INTO orders
-SELECT i, date('2026-01-01', i % 59 || ' days'),
+SELECT i, date('2026-01-01', (i % 59) || ' days'),
        CASE WHEN i % 100 = 0 THEN NULL WHEN i % 2 THEN 'NO' ELSE 'PE' END, i % 997 / 4.0
 FROM n;
 
