@@ -6,10 +6,13 @@
 #define FANOUT_COMMIT_PLAN_H
 
 #include "commit/batch.h"
-#include "commit/stage.h"
+#include "commit/commit.h"
 
 /* Adds the steps to `journal`, stages new directories and markers, and sets each file's target. */
 int fo_plan(fo_stage *stage, const fo_batch *batches, size_t count, fo_buffer *journal,
             fo_error *error);
+
+/* Of two prepared commits: fails if one's directory holds the other's, and their steps collide. */
+int fo_plan_check_nested(const fo_commit *outer, const fo_commit *inner, fo_error *error);
 
 #endif
