@@ -166,8 +166,9 @@ static int read_task(merging *self, const char *name, fo_text bytes)
     if (strcmp(manifest->job, name) != 0)
         return fo_fail(self->error, SQLITE_ERROR, "it belongs to job '%s'", manifest->job);
     if (manifest->tables != merge->count)
-        return fo_fail(self->error, SQLITE_ERROR, "it wrote to %d tables, and task '%s' to %d",
-                       (int)manifest->tables, fo_roster_name(self->roster, 0), (int)merge->count);
+        return fo_fail(self->error, SQLITE_ERROR,
+                       "it differs from task '%s' in its number of tables: %d, not %d",
+                       fo_roster_name(self->roster, 0), (int)manifest->tables, (int)merge->count);
     merge->sync |= manifest->sync;
     for (size_t i = 0; i < merge->count && code == SQLITE_OK; i++)
         code = read_table(self, i);

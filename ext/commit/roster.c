@@ -102,8 +102,9 @@ int fo_roster_check(const fo_roster *roster, uint64_t expected, fo_error *error)
         fo_buffer_printf(&list, "%s%s", i == 0 ? "; committed: " : ", ",
                          i < MOST_NAMED ? fo_roster_name(roster, i) : "...");
     const char *detail = fo_buffer_string(&list);
-    fo_fail(error, SQLITE_ERROR, "%llu tasks have committed, not %llu%s",
-            (sqlite3_uint64)roster->count, (sqlite3_uint64)expected, detail ? detail : "");
+    fo_fail(error, SQLITE_ERROR, "%llu %s committed, not %llu%s", (sqlite3_uint64)roster->count,
+            roster->count == 1 ? "task has" : "tasks have", (sqlite3_uint64)expected,
+            detail ? detail : "");
     fo_buffer_free(&list);
     return SQLITE_ERROR;
 }

@@ -57,18 +57,31 @@ void fo_task_leave(fo_stage *stage, const char *job)
     fo_sys_rmdir(stage->site.temporary, fo_job_entry(job, entry));
 }
 
-/* Learns whether an attempt that has already committed changed a database. */
-static int is_irreplaceable(int job, const char *entry, bool *result)
+static int fail_unreadable(const fo_stage *stage, const fo_task *task, const char *path,
+                           fo_error *error)
+{
+    fo_error reason = *error;
+    return fo_fail(error, SQLITE_ERROR,
+                   "task '%s' of job '%s' has committed before, but %s; to run it again, remove "
+                   "'%s/" FO_TEMPORARY "/%s'",
+                   task->name, task->job, reason.text, stage->site.dir, path);
+}
+
+/* Learns whether an attempt that has already committed, as `path`, changed a database. */
+static int is_irreplaceable(const fo_stage *stage, const fo_task *task, int job, const char *path,
+                            bool *result, fo_error *error)
 {
     fo_buffer bytes = {0};
-    fo_manifest manifest;
-    fo_error unused;
-    int status = fo_manifest_load(job, entry, &bytes);
-    *result =
-        status == 0 && (fo_manifest_open(&manifest, fo_buffer_text(&bytes), &unused) != SQLITE_OK ||
-                        manifest.changed_database);
+    fo_manifest manifest = {0};
+    int code = SQLITE_OK;
+    int status = fo_manifest_load(job, fo_path_leaf(fo_text_of(path)), &bytes);
+    if (status != 0 && status != -ENOENT)
+        code = fail_job(stage, task->job, status, error);
+    else if (status == 0 && fo_manifest_open(&manifest, fo_buffer_text(&bytes), error) != SQLITE_OK)
+        code = fail_unreadable(stage, task, path, error);
+    *result = manifest.changed_database;
     fo_buffer_free(&bytes);
-    return status == -ENOENT ? 0 : status;
+    return code;
 }
 
 /* For fanout_files: each file under the name it would have if this task were the whole job. */
@@ -106,18 +119,18 @@ static int add_step(fo_commit *commit, const fo_task *task, int job, fo_error *e
     sqlite3_snprintf(sizeof path, path, FO_JOB_PREFIX "%s/" FO_TASK_PREFIX "%s", task->job,
                      task->name);
     bool settled;
-    int status = is_irreplaceable(job, fo_path_leaf(fo_text_of(path)), &settled);
-    if (status == 0 && settled && task->changed_database && has_rows(task))
+    int code = is_irreplaceable(stage, task, job, path, &settled, error);
+    if (code == SQLITE_OK && settled && task->changed_database && has_rows(task))
         return fo_fail(error, SQLITE_ERROR,
                        "task '%s' of job '%s' has already committed together with a database; a "
                        "second attempt that changes one would lose its rows",
                        task->name, task->job);
-    if (status == 0 && !settled) {
-        status = fo_manifest_store(stage, task);
-        fo_journal_add(&commit->journal,
-                       &(fo_step){.kind = FO_STEP_FILE_TASK, .path = fo_text_of(path)});
-        commit->moves_stage = true;
-    }
+    if (code != SQLITE_OK || settled)
+        return code;
+    int status = fo_manifest_store(stage, task);
+    fo_journal_add(&commit->journal,
+                   &(fo_step){.kind = FO_STEP_FILE_TASK, .path = fo_text_of(path)});
+    commit->moves_stage = true;
     return status == 0 ? SQLITE_OK : fail_job(stage, task->job, status, error);
 }
 

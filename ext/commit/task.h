@@ -29,8 +29,7 @@ int fo_task_enter(fo_stage *stage, const char *job, fo_error *error);
 /* Gives the ticket back. Call it before the commit is closed. */
 void fo_task_leave(fo_stage *stage, const char *job);
 
-/* Writes the manifest and adds the step to a locked commit. Gives the files targets of their own.
- */
+/* Writes the manifest, adds the step to a locked commit, and gives the files their targets. */
 int fo_task_plan(fo_commit *commit, const fo_task *task, fo_error *error);
 
 #endif
