@@ -43,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rows", type=positive, default=FULL_ROWS, metavar="N",
                         help="rows in the log; other counts follow it (default: %(default)s)")
     parser.add_argument("--runs", type=positive, default=5, metavar="N",
-                        help="runs of each entry; fewer of slow ones (default: %(default)s)")
+                        help="runs of each entry: fewer if slow, more if very brief (default: 5)")
     parser.add_argument("--sqlite", choices=["system", "new", "both"], default="both")
     arguments = parser.parse_args()
     for name in arguments.suites:

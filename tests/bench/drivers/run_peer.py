@@ -132,7 +132,7 @@ def check(store: Path, request: Request) -> None:
     expected = db.execute(f"{digest} (SELECT *, {name} AS filename FROM logs)").fetchone()
     found = db.execute(digest + reader, {"files": files}).fetchone()
     if found != expected:
-        sys.exit(f"the files' {found[0]} rows are not the source's {expected[0]} rows")
+        sys.exit(f"wrong rows or file names: {found[0]} rows written of {expected[0]}")
 
 
 def main() -> None:

@@ -11,8 +11,9 @@ db.exec(setup);
 const start = process.hrtime.bigint();
 db.exec(timed);
 if (each) {
-  const statement = db.prepare(each);
-  for (let n = 0n, end = BigInt(count); n < end; n++) statement.run({ 1: n });
+    const statement = db.prepare(each);
+    for (let n = 0n, end = BigInt(count); n < end; n++)
+        statement.run({1 : n});
 }
 db.exec(finish);
 console.log(`Run Time: real ${(Number(process.hrtime.bigint() - start) / 1e9).toFixed(6)}`);

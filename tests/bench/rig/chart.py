@@ -9,9 +9,9 @@ from rig.report import duration
 COLUMNS = 3
 MARGIN = 24
 TOP = 84
-PANEL_WIDTH = 288
-LABEL_WIDTH = 104
-LONGEST_BAR = 116
+PANEL_WIDTH = 296
+LABEL_WIDTH = 118
+LONGEST_BAR = 112
 LINE = 20
 PANEL_TITLE = 26
 PANEL_GAP = 22
@@ -42,7 +42,7 @@ def text(x: float, y: float, kind: str, words: str) -> str:
 
 
 def bar_label(entry: Entry) -> str:
-    return f"{entry.name} {entry.sqlite.rpartition('.')[0]}".strip()
+    return f"{entry.name} on {entry.sqlite.rpartition('.')[0]}" if entry.sqlite else entry.name
 
 
 def draw_panel(x: int, y: int, title: str, entries: Sequence[Entry]) -> list[str]:

@@ -16,6 +16,7 @@ ALL_ROWS = "SELECT * FROM logs"
 TENFOLD = f"SELECT logs.* FROM (VALUES {', '.join(['(0)'] * 10)}) CROSS JOIN logs"
 BY_DAY = "path = day || '.csv'"
 BY_DAY_GZIP = "path = day || '.csv.gz'"
+BY_TENANT = "path = tenant || '.csv'"
 BY_USER = "path = user_id || '.csv'"
 # What still counts as no growth, or as growth in proportion, given the noise.
 FLAT = 1.25

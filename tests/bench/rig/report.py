@@ -27,24 +27,23 @@ def number(value: float, spec: str, unit: str = "") -> str:
     return "" if math.isnan(value) else format(value, spec) + unit
 
 
-def three_digits(value: float, units: Sequence[tuple[float, str]]) -> str:
-    scale, unit = next((pair for pair in units if value >= pair[0]), units[-1])
-    value /= scale
+def three_digits(value: float, unit: str) -> str:
     return number(value, ".0f" if value >= 100 else ".1f" if value >= 10 else ".2f", f" {unit}")
 
 
 def duration(seconds: float) -> str:
-    return three_digits(seconds, [(0.1, "s"), (1e-3, "ms")])
+    return three_digits(seconds, "s") if seconds >= 0.1 else three_digits(seconds * 1e3, "ms")
 
 
 def size(count: float) -> str:
-    return three_digits(count, [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")]) if count else ""
+    scale, unit = (1e9, "GB") if count >= 1e9 else (1e6, "MB") if count >= 1e6 else (1e3, "kB")
+    return three_digits(count / scale, unit) if count else ""
 
 
 def entries_table(titles: Sequence[str]) -> Table:
-    return Table([("case", f"<{max(map(len, ['case', *titles]))}"), ("entry", "<34"),
+    return Table([("case", f"<{max(map(len, ['case', *titles]))}"), ("entry", "<28"),
                   ("time", ">8"), ("spread", ">6"), ("runs", ">4"), ("memory", ">7"),
-                  ("output", ">7"), ("files", ">9"), ("MB/s", ">5"), ("note", "<30")])
+                  ("output", ">7"), ("files", ">9"), ("MB/s", ">5"), ("note", "<26")])
 
 
 def entry_row(title: str, entry: Entry) -> list[str]:
@@ -53,7 +52,7 @@ def entry_row(title: str, entry: Entry) -> list[str]:
     times = [sample.seconds for sample in entry.samples]
     spread = ratio(max(times) - min(times), entry.seconds) if len(times) > 1 else math.nan
     rate = ratio(entry.size / 1e6, entry.seconds) if entry.size and entry.per == 1 else math.nan
-    notes = [entry.setup, "rows checked" if entry.check else ""]
+    notes = [entry.setup, "checked" if entry.check else ""]
     if entry.base:
         notes.insert(0, number(ratio(entry.seconds, entry.base.seconds), ".2f",
                                f"x {entry.base.name}"))

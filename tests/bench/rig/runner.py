@@ -15,6 +15,9 @@ from rig.site import Command, Failure, Site, output_of
 
 # A slow entry stops repeating once it has used this long for each run that was asked for.
 SECONDS_A_RUN = 1.5
+# A case whose entries are all this brief is mostly noise, so it gets several times the runs.
+BRIEF_SECONDS = 0.015
+BRIEF_FACTOR = 5
 # A peer's setup is given up when it takes this long, or three times as long as the best so far.
 TRYOUT_SECONDS = 60
 START_UP_SECONDS = 2
@@ -95,16 +98,18 @@ class Runner:
         choice = self.site.cached(f"setup-{key}", lambda path: path.write_text(self.try_out(entry)))
         return choice.read_text()
 
-    def has_run_enough(self, entry: Entry) -> bool:
+    def needs_run(self, entry: Entry, turn: int, entries: list[Entry]) -> bool:
         spent = sum(sample.seconds for sample in entry.samples) * entry.per
-        return entry.slow and spent > SECONDS_A_RUN * self.runs
+        if entry.failure or (entry.slow and spent > SECONDS_A_RUN * self.runs):
+            return False
+        brief = self.runs > 1 and all(each.seconds * each.per < BRIEF_SECONDS for each in entries)
+        return turn < self.runs * (BRIEF_FACTOR if brief else 1)
 
     def measure(self, entries: list[Entry]) -> None:
         """Fills in each entry's samples, or its failure."""
-        for turn in range(self.runs):
-            for entry in entries:
-                if entry.failure or self.has_run_enough(entry):
-                    continue
+        turn = 0
+        while waiting := [entry for entry in entries if self.needs_run(entry, turn, entries)]:
+            for entry in waiting:
                 try:
                     if turn == 0:
                         entry.setup = self.choose_setup(entry)
@@ -113,3 +118,4 @@ class Runner:
                 except Failure as failure:
                     entry.failure = str(failure).splitlines()[-1]
                     entry.samples.clear()
+            turn += 1

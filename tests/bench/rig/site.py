@@ -123,13 +123,13 @@ class Site:
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
         file_system = output_of(["findmnt", "-n", "-o", "FSTYPE", "-T", self.root]).split()[-1]
         build = output_of(["sqlite3", ":memory:", f".load '{self.extension}'",
-                           "SELECT fanout_version() || ' (' || fanout_debug() || ')'"])
+                           "SELECT fanout_debug()"])
         return {
             "Machine": f"{models[0] if models else platform.machine()}, "
                        f"{len(os.sched_getaffinity(0))} cores, {memory:.0f} GiB",
             "System": f"{platform.freedesktop_os_release()['PRETTY_NAME']}, "
                       f"Linux {platform.release()}, {file_system}",
-            "fanout": "; ".join(build.splitlines()),
+            "fanout": "; ".join(line for line in build.splitlines() if "sqlite" not in line),
             "SQLite": ", ".join(sqlite.version for sqlite in self.sqlites),
             "Rows": f"{self.rows:,}",
         }

@@ -1,13 +1,15 @@
 """Data that is unlike the web log, each kind beside its own floor."""
 
 import hashlib
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from rig.cases import Case, Lineup, Verdict, ratio
-from rig.entries import BY_DAY, Maker, case, export
-from rig.site import FULL_ROWS, Site, output_of
+from rig.cases import Case, Lineup, Verdict, ratio, time_within
+from rig.entries import BY_DAY, BY_TENANT, BY_USER, Maker, case, export
+from rig.site import FULL_ROWS, Site
 
 # A shape falls off a cliff if it takes this many times its floor and its bytes at the log's rate.
 CLIFF = 2
@@ -30,8 +32,12 @@ class Shape:
         sql = (f"CREATE TABLE logs AS SELECT {self.columns} FROM source.logs"
                f" WHERE id <= {site.scaled(self.rows)} ORDER BY {self.order}")
         name = f"shape-{hashlib.sha256(sql.encode()).hexdigest()[:16]}.db"
-        return site.cached(name, lambda path: output_of(
-            ["sqlite3", path, f"ATTACH '{source}' AS source", sql]))
+
+        def make(path: Path) -> None:
+            with closing(sqlite3.connect(path)) as db:
+                db.execute("ATTACH ? AS source", [str(source)])
+                db.execute(sql)
+        return site.cached(name, make)
 
 
 def numbered(template: str, count: int) -> str:
@@ -58,8 +64,7 @@ CLIFFS = [
 ]
 OTHERS = [
     Shape("sorted by key", order="day"),
-    Shape("sorted by key, 20,000 files", order="user_id", options="path = user_id || '.csv'",
-          bound_by_files=True),
+    Shape("sorted by key, 20,000 files", order="user_id", options=BY_USER, bound_by_files=True),
     # Half of the rows have key 1, a sixth key 2, and so on down to many keys with few rows.
     Shape("skewed keys", "*, 20000 / (user_id + 1) AS k", options="path = k || '.csv'"),
     Shape("one file per row", rows=50_000, options="path = id || '.csv'", bound_by_files=True),
@@ -72,7 +77,8 @@ OTHERS = [
     Shape("huge text, 50 MB a value", f"id, day, {HUGE} AS body", 6),
     Shape("huge BLOBs, 25 MB a value", "id, day, randomblob(25000000) AS body", 6),
     Shape("ulimit -n 64, 30 files", descriptors=64),
-    Shape("ulimit -n 64, 1,000 files", options="path = tenant || '.csv'", descriptors=64),
+    Shape("ulimit -n 64, 1,000 files", options=BY_TENANT, descriptors=64),
+    Shape("ulimit -n 64, 20,000 files", options=BY_USER, descriptors=64),
 ]
 
 
@@ -82,6 +88,9 @@ def beside_floor(maker: Maker, shape: Shape) -> Lineup:
     limit = ["prlimit", f"--nofile={shape.descriptors}"] if shape.descriptors else []
     ours = maker.entry("fanout", [*limit, *maker.command(export(shape.options), database)],
                        base=floor)
+    if shape.descriptors:
+        unlimited = maker.run("no limit", export(shape.options), database, base=floor)
+        return Lineup([floor, ours, unlimited], [time_within(ours, unlimited, CLIFF)])
     if shape.bound_by_files:
         return Lineup([floor, ours])
     log = maker.run("the log, 30 files", export(BY_DAY))

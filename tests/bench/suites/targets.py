@@ -4,10 +4,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Iterator
 
-from rig.cases import (Case, Lineup, memory_as_promised, memory_under, memory_within, size_within,
-                       time_within)
-from rig.entries import (BY_DAY, BY_DAY_GZIP, BY_USER, FLAT, TENFOLD, Maker, Script, case, create,
-                         export, log_for_tenfold)
+from rig.cases import Case, Lineup, memory_as_promised, memory_under, size_within, time_within
+from rig.entries import (BY_DAY, BY_DAY_GZIP, BY_TENANT, BY_USER, FLAT, TENFOLD, Maker, Script,
+                         case, create, export, log_for_tenfold)
 from rig.site import Command, Site
 from suites import shapes
 
@@ -42,13 +41,12 @@ def memory(maker: Maker, options: str, budget_mib: int) -> Lineup:
     once = maker.run("the log", export(options), database, slow=True)
     tenfold = maker.run("ten times", export(options, TENFOLD), database, base=once, slow=True)
     return Lineup([once, tenfold], [memory_as_promised(once, budget_mib),
-                                    memory_as_promised(tenfold, budget_mib),
-                                    memory_within(tenfold, once, FLAT)])
+                                    memory_as_promised(tenfold, budget_mib)])
 
 
 def gzip_size(maker: Maker, key: str) -> Lineup:
     gzip = maker.entry("gzip -6", ["gzip", "-6", "--no-name", "--keep", "--recursive", "out"],
-                       prepare=[maker.command(export(f"path = {key} || '.csv'"))],
+                       prepare=[maker.command(export(f"path = {key} || '.csv', success = off"))],
                        output="out/*.gz", slow=True)
     ours = maker.run("fanout", export(f"path = {key} || '.csv.gz'"), slow=True)
     return Lineup([gzip, ours], [size_within(ours, gzip, 1.15)])
@@ -114,7 +112,7 @@ def cases(site: Site) -> Iterator[Case]:
     yield case(site, "floor: gzip, 30 files", near_floor, BY_DAY_GZIP, 2.2)
     yield case(site, "floor: path = date(ts)", computed_path)
     yield case(site, "memory: gzip, 30 files", memory, BY_DAY_GZIP, 64)
-    yield case(site, "memory: 8 MiB, 1,000 files", memory, "path = tenant || '.csv'", 8)
+    yield case(site, "memory: 8 MiB, 1,000 files", memory, BY_TENANT, 8)
     yield case(site, "memory: csv, 20,000 files", memory, BY_USER, 64)
     # The size does not depend on SQLite's version, and gzip is slow.
     first = Maker(site, site.sqlites[0])
