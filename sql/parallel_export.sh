@@ -36,8 +36,13 @@ ranges=$(sql "
     SELECT n, low + n * step, iif(n + 1 = $tasks, 1e19, low + (n + 1) * step)
     FROM task, span")
 
-if ! xargs -L 1 -P "$(nproc)" bash -c 'run_task "$@"' - <<< "$ranges"; then
+abort_job() {
     sql "SELECT fanout_abort_job('out/$table', 'export')" > /dev/null
+}
+
+abort_job # of a run that was killed
+if ! xargs -L 1 -P "$(nproc)" bash -c 'run_task "$@"' - <<< "$ranges"; then
+    abort_job
     exit 1
 fi
 sql "SELECT fanout_commit_job('out/$table', 'export', $tasks) || ' files in out/$table'"
