@@ -32,7 +32,9 @@ static bool replaces(const family *kin)
 
 static int meet_part(fo_planner *planner, family *kin, fo_text path, uint32_t part)
 {
-    if (kin->batch->policy.if_exists == FO_IF_EXISTS_ERROR)
+    /* The table may have written it already, as a name from `always`. */
+    const fo_output *own = fo_map_find(kin->batch->outputs, path);
+    if (kin->batch->policy.if_exists == FO_IF_EXISTS_ERROR && !(own && own->published))
         return fo_tree_fail_exists(&planner->tree, path.data, planner->error);
     if (replaces(kin)) {
         if (part >= kin->files && !fo_map_get(&planner->removals, path, NULL))
