@@ -18,8 +18,8 @@ typedef struct join {
     const fo_piece *piece; /* the last one read */
 } join;
 
-/* Opens a piece, and checks that all of it is still there. */
-static int open_piece(const joiner *self, const fo_piece *piece)
+/* Opens a piece, and checks that all of it, and a trailer of at least this size, is still there. */
+static int open_piece(const joiner *self, const fo_piece *piece, size_t trailer)
 {
     char name[FO_FILE_NAME_SIZE];
     int dir = fo_io_open(self->job, fo_roster_entry(self->roster, piece->task), FO_OPEN_DIRECTORY);
@@ -27,7 +27,8 @@ static int open_piece(const joiner *self, const fo_piece *piece)
     fo_io_release(&dir);
     fo_stat stat;
     int status = fd < 0 ? fd : fo_sys_stat(fd, "", &stat);
-    if (status == 0 && stat.kind == FO_KIND_FILE && stat.size >= piece->start + piece->stored)
+    if (status == 0 && stat.kind == FO_KIND_FILE &&
+        stat.size >= piece->start + piece->stored + trailer)
         return fd;
     fo_io_release(&fd);
     return status == 0 ? -EIO : status;
@@ -41,7 +42,7 @@ static int write_joined(const joiner *self, join *work, int target)
     int status = fo_io_write(target, shape->preamble.data, shape->preamble.size, 0);
     for (const fo_piece *piece = &work->merged->first; piece && status == 0; piece = piece->next) {
         work->piece = piece;
-        int source = open_piece(self, piece);
+        int source = open_piece(self, piece, 0);
         status =
             source < 0 ? source : fo_io_copy(source, piece->start, target, offset, piece->stored);
         fo_io_release(&source);
@@ -62,7 +63,9 @@ static int run_join(void *context, fo_job *job, size_t hand)
     join *work = (join *)job;
     const fo_merged *merged = work->merged;
     if (!merged->first.next) {
-        int fd = open_piece(self, &merged->first);
+        char trailer[FO_CODEC_EDGE];
+        size_t size = fo_file_trailer(merged->file.output->shape, merged->file.sum, trailer);
+        int fd = open_piece(self, &merged->first, size);
         return fd < 0 ? fd : fo_io_finish(fd, 0);
     }
     char name[FO_FILE_NAME_SIZE];
