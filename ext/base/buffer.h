@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 #define FO_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -33,6 +34,23 @@ static inline fo_text fo_text_of(const char *string)
 static inline bool fo_text_equal(fo_text a, fo_text b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/*
+ * The eight bytes at `at`, which is within the text. Nothing outside it is read, so the last word
+ * may overlap the one before. Texts of one size have the same words only if they are equal.
+ */
+static inline uint64_t fo_text_word(fo_text text, size_t at)
+{
+    uint64_t word = 0;
+    if (text.size >= sizeof word) {
+        size_t last = text.size - sizeof word;
+        memcpy(&word, text.data + (at < last ? at : last), sizeof word);
+    } else {
+        for (size_t i = 0; i < text.size; i++)
+            word = word << 8 | (unsigned char)text.data[i];
+    }
+    return word;
 }
 
 /* The slow half of fo_buffer_reserve. */

@@ -2,6 +2,8 @@
 
 #include "base/sqlite.h"
 
+#define SPARSE_SLOTS 16383
+
 /* An allocation is the key, its NUL, padding, this label and then the record. */
 typedef struct label {
     uint32_t hash;
@@ -30,21 +32,24 @@ static uint64_t mix(uint64_t state, uint64_t word)
     return state ^ state >> 29;
 }
 
-static uint32_t hash_of(const fo_map *map, fo_text key)
+static inline uint32_t hash_of(const fo_map *map, fo_text key)
 {
     uint64_t state = map->seed + key.size;
-    uint64_t word = 0;
-    if (key.size >= sizeof word) {
-        for (size_t at = 0; at + sizeof word < key.size; at += sizeof word) {
-            memcpy(&word, key.data + at, sizeof word);
-            state = mix(state, word);
-        }
-        memcpy(&word, key.data + key.size - sizeof word, sizeof word);
-    } else {
-        for (size_t at = 0; at < key.size; at++)
-            word = word << 8 | (unsigned char)key.data[at];
-    }
-    return (uint32_t)(mix(mix(state, word), map->seed) >> 32);
+    for (size_t at = 0; at < key.size; at += sizeof state)
+        state = mix(state, fo_text_word(key, at));
+    return (uint32_t)(mix(state, map->seed) >> 32);
+}
+
+/* Word by word: a key has often just been stored that way, and wider loads would stall on it. */
+static inline bool has_key(const void *record, fo_text key, uint32_t hash)
+{
+    fo_text own = fo_map_key(record);
+    if (label_of(record)->hash != hash || own.size != key.size)
+        return false;
+    uint64_t difference = 0;
+    for (size_t at = 0; at < key.size; at += sizeof difference)
+        difference |= fo_text_word(own, at) ^ fo_text_word(key, at);
+    return difference == 0;
 }
 
 void fo_map_init(fo_map *map, size_t record_size)
@@ -55,11 +60,11 @@ void fo_map_init(fo_map *map, size_t record_size)
 }
 
 /* The slot that holds the key, or the empty one where it belongs. */
-static void **slot_of(const fo_map *map, fo_text key, uint32_t hash)
+static inline void **slot_of(const fo_map *map, fo_text key, uint32_t hash)
 {
     for (size_t at = hash;; at++) {
         void **slot = &map->slots[at & map->mask];
-        if (!*slot || (label_of(*slot)->hash == hash && fo_text_equal(fo_map_key(*slot), key)))
+        if (!*slot || has_key(*slot, key, hash))
             return slot;
     }
 }
@@ -78,7 +83,9 @@ static bool make_room(fo_map *map)
 {
     if (!fo_array_reserve(&map->records, &map->capacity, map->count, sizeof(void *)))
         return false;
-    if (map->count * 2 < map->mask)
+    /* A second probe is a mispredicted branch, so the table is sparse for as long as it is small.
+     */
+    if (map->count * (map->mask < SPARSE_SLOTS ? 16 : 2) < map->mask)
         return true;
     size_t size = map->slots ? (map->mask + 1) * 2 : 128;
     void **slots = fo_alloc(size * sizeof(void *));

@@ -43,26 +43,28 @@ void fo_router_free(fo_router *router)
     sqlite3_free(router->key_columns);
 }
 
-/* Each value is a word for its type and size, then its bytes. Returns the key's size. */
+/* Each value is a word for its type and size, then its own words. Returns the key's size. */
 static size_t make_key(fo_router *router, const fo_value *row)
 {
-    size_t used = 0;
+    uint64_t *word = router->key;
     for (size_t i = 0; i < router->key_count; i++) {
         const fo_value *value = &row[router->key_columns[i]];
         bool has_bytes = value->type == FO_TEXT || value->type == FO_BLOB;
-        size_t size = has_bytes ? value->size : value->type == FO_NULL ? 0 : sizeof value->integer;
-        uint64_t word = (uint64_t)size << 8 | value->type;
-        if (sizeof word + size > FO_ROUTE_KEY_MAX - used)
+        size_t size = has_bytes ? value->size : 0;
+        if (size / sizeof *word + 2 > (size_t)(router->key + FO_ROUTE_KEY_WORDS - word))
             return SIZE_MAX;
-        memcpy(router->key + used, &word, sizeof word);
-        used += sizeof word;
-        if (has_bytes)
-            memcpy(router->key + used, value->bytes, size);
-        else if (size > 0)
-            memcpy(router->key + used, &value->integer, sizeof value->integer);
-        used += size;
+        *word++ = (uint64_t)size << 8 | value->type;
+        if (!has_bytes && value->type != FO_NULL)
+            memcpy(word++, &value->integer, sizeof *word);
+        for (size_t at = 0; at < size; at += sizeof *word)
+            *word++ = fo_text_word((fo_text){value->bytes, size}, at);
     }
-    return used;
+    return (size_t)(word - router->key) * sizeof *word;
+}
+
+static fo_text key_of(const fo_router *router)
+{
+    return (fo_text){(const char *)router->key, router->key_size};
 }
 
 void *fo_router_recall(fo_router *router, const fo_value *row)
@@ -70,7 +72,7 @@ void *fo_router_recall(fo_router *router, const fo_value *row)
     router->key_size = router->remembers ? make_key(router, row) : SIZE_MAX;
     if (router->key_size == SIZE_MAX)
         return NULL;
-    void **route = fo_map_find(&router->routes, (fo_text){router->key, router->key_size});
+    void **route = fo_map_find(&router->routes, key_of(router));
     router->hits += route != NULL;
     return route ? *route : NULL;
 }
@@ -80,7 +82,7 @@ void fo_router_remember(fo_router *router, void *destination)
     if (router->key_size == SIZE_MAX)
         return;
     if (router->route_bytes < MOST_ROUTE_BYTES) {
-        void **route = fo_map_get(&router->routes, (fo_text){router->key, router->key_size}, NULL);
+        void **route = fo_map_get(&router->routes, key_of(router), NULL);
         if (route)
             *route = destination;
         router->route_bytes += router->key_size + ROUTE_OVERHEAD;

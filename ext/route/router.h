@@ -20,7 +20,7 @@ typedef struct fo_route_rules {
     const char *default_name;
 } fo_route_rules;
 
-#define FO_ROUTE_KEY_MAX 512
+#define FO_ROUTE_KEY_WORDS 64
 
 typedef struct fo_router {
     fo_route_rules rules; /* borrowed */
@@ -33,8 +33,8 @@ typedef struct fo_router {
     size_t route_bytes;
     size_t hits; /* since the last review */
     size_t misses;
-    char key[FO_ROUTE_KEY_MAX]; /* of the last row recalled */
-    size_t key_size;            /* more than fits if it has none */
+    uint64_t key[FO_ROUTE_KEY_WORDS]; /* of the last row recalled */
+    size_t key_size;                  /* in bytes; SIZE_MAX if it has none */
 } fo_router;
 
 /* Free the router whatever the result. */

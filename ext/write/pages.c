@@ -38,7 +38,8 @@ void fo_pages_take(fo_pages *pages, fo_chain *chain)
     fo_page *page = pages->spare;
     pages->spare = page->next;
     pages->spare_count--;
-    __builtin_prefetch(pages->spare, 1);
+    for (size_t at = 0; pages->spare && at < 16 * FO_CACHE_LINE; at += FO_CACHE_LINE)
+        fo_prefetch_for_write((const char *)pages->spare + at);
     page->next = NULL;
     *(chain->first ? &chain->last->next : &chain->first) = page;
     chain->last = page;

@@ -28,6 +28,21 @@ typedef struct fo_pages {
     struct fo_slab *slabs;
 } fo_pages;
 
+#define FO_CACHE_LINE 64
+
+/* Asks for a line to write to. On x86-64 the compiler's own hint would ask only to read it. */
+#if defined(__x86_64__) && !defined(FANOUT_PORTABLE)
+static inline void fo_prefetch_for_write(const void *line)
+{
+    __asm__ volatile("prefetchw (%0)" : : "r"(line));
+}
+#else
+static inline void fo_prefetch_for_write(const void *line)
+{
+    __builtin_prefetch(line, 1);
+}
+#endif
+
 static inline size_t fo_pages_for(size_t bytes)
 {
     return (bytes + FO_PAGE_BYTES - 1) / FO_PAGE_BYTES;
