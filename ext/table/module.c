@@ -101,13 +101,19 @@ static int disconnect(sqlite3_vtab *base)
     return SQLITE_OK;
 }
 
+/* Whether the transaction has an INSERT into it, be that one of no rows. */
+static bool has_insert(const fo_table *table)
+{
+    return table->touched || (table->cache && table->cache->count > 0);
+}
+
 static int destroy(sqlite3_vtab *base)
 {
     instance *self = (instance *)base;
     fo_connection *connection = self->connection;
     fo_table *table = self->table;
-    /* No other callback would follow, so the rows could be neither published nor removed. */
-    if (connection->calls > 0 || (table && table->cache && table->cache->count > 0)) {
+    /* No other callback would follow, so its INSERTs could be neither published nor undone. */
+    if (connection->calls > 0 || (table && has_insert(table))) {
         sqlite3_log(SQLITE_LOCKED, "fanout: COMMIT or ROLLBACK before dropping '%s'", self->name);
         return SQLITE_LOCKED;
     }
@@ -299,7 +305,7 @@ static int release(sqlite3_vtab *base, int level)
     fo_cache_release(table->cache, (size_t)level);
     if (table->touched_depth > (size_t)level)
         table->touched_depth = (size_t)level;
-    if (failed || table->touched || table->cache->count > 0 || self->is_priming)
+    if (failed || has_insert(table) || self->is_priming)
         return SQLITE_OK;
 
     fo_error error;

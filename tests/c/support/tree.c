@@ -92,6 +92,17 @@ void tree_append(tree *self, const char *path, const void *data, size_t size)
     entry->data[entry->size] = '\0';
 }
 
+bool tree_forget(tree *self, const char *path)
+{
+    if (!tree_find(self, path))
+        return false;
+    size_t at = position(self, path);
+    free(self->entries[at].path);
+    free(self->entries[at].data);
+    memmove(self->entries + at, self->entries + at + 1, (--self->count - at) * sizeof(tree_entry));
+    return true;
+}
+
 static void add_file(tree *self, const char *full, const char *path, size_t size, bool plain)
 {
     FILE *file = fopen(full, "rb");

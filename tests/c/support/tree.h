@@ -31,6 +31,9 @@ const tree_entry *tree_find(const tree *self, const char *path);
 /* Adds to the end of an entry, which is made if need be, as are the directories above it. */
 void tree_append(tree *self, const char *path, const void *data, size_t size);
 
+/* Takes an entry out of the snapshot. False if there is none. */
+bool tree_forget(tree *self, const char *path);
+
 bool tree_equal(const tree *one, const tree *other);
 
 /* Fails the test with the first difference. */
