@@ -18,16 +18,21 @@ static bool same_name(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+bool fo_delivery_serves(const fo_delivery *delivery, const fo_table *table)
+{
+    const fo_definition *definition = &table->definition;
+    return strcmp(dir_of(delivery), definition->dir) == 0 &&
+           same_name(delivery->job, definition->job) && same_name(delivery->task, definition->task);
+}
+
 fo_delivery *fo_delivery_for(fo_table *table)
 {
     /* Sorted by directory, so that two connections never wait for each other's locks. */
     const fo_definition *definition = &table->definition;
     fo_delivery **link = &table->connection->deliveries;
     for (; *link && strcmp(dir_of(*link), definition->dir) <= 0; link = &(*link)->next) {
-        fo_delivery *other = *link;
-        if (strcmp(dir_of(other), definition->dir) == 0 && same_name(other->job, definition->job) &&
-            same_name(other->task, definition->task))
-            return other;
+        if (fo_delivery_serves(*link, table))
+            return *link;
     }
     fo_delivery *delivery = fo_alloc(sizeof *delivery);
     if (!delivery)
@@ -138,6 +143,12 @@ static bool is_written(const fo_delivery *delivery, const fo_table *table)
     return table->delivery == delivery && (table->touched || table->cache->count > 0);
 }
 
+static bool takes_part(const fo_delivery *delivery, const fo_table *table)
+{
+    return is_written(delivery, table) ||
+           (delivery->job && table->delivery == delivery && table->tagged);
+}
+
 static void forget_tables(fo_delivery *delivery)
 {
     sqlite3_free(delivery->tables);
@@ -154,9 +165,12 @@ int fo_delivery_gather(fo_delivery *delivery, fo_error *error)
 {
     forget_tables(delivery);
     size_t count = 0;
-    for (const fo_table *table = delivery->connection->tables; table; table = table->next)
-        count += is_written(delivery, table);
-    if (count == 0)
+    bool written = false;
+    for (const fo_table *table = delivery->connection->tables; table; table = table->next) {
+        count += takes_part(delivery, table);
+        written |= is_written(delivery, table);
+    }
+    if (!written)
         return SQLITE_OK;
     delivery->tables = fo_alloc(count * sizeof(fo_table *));
     delivery->batches = fo_alloc(count * sizeof(fo_batch));
@@ -166,7 +180,7 @@ int fo_delivery_gather(fo_delivery *delivery, fo_error *error)
 
     int code = begin(delivery, error);
     for (fo_table *table = delivery->connection->tables; table; table = table->next) {
-        if (code != SQLITE_OK || !is_written(delivery, table) ||
+        if (code != SQLITE_OK || !takes_part(delivery, table) ||
             (code = finish_table(table, error)))
             continue;
         const fo_definition *definition = &table->definition;

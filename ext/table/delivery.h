@@ -25,6 +25,9 @@ struct fo_delivery {
     bool ledger;
 };
 
+/* Whether the table has this dir, job and task. */
+bool fo_delivery_serves(const fo_delivery *delivery, const fo_table *table);
+
 /* Finds or makes the delivery for a table. NULL when out of memory. */
 fo_delivery *fo_delivery_for(fo_table *table);
 

@@ -1,6 +1,7 @@
 #include "table/transaction.h"
 
 #include "base/query.h"
+#include "commit/plan.h"
 #include "table/delivery.h"
 #include "table/host.h"
 #include "table/ledger.h"
@@ -105,11 +106,24 @@ static int fail_shared_directory(const fo_delivery *delivery, fo_error *error)
                    delivery->commit.stage.site.dir);
 }
 
+/* A task commits all of its tables, or a later commit of the others would replace this one. */
+static int enlist_task(const fo_delivery *delivery, fo_error *error)
+{
+    int code = SQLITE_OK;
+    for (fo_table *table = delivery->connection->tables; table; table = table->next) {
+        if (code == SQLITE_OK && table->tagged && fo_delivery_serves(delivery, table))
+            code = fo_transaction_join(table, error);
+    }
+    return code;
+}
+
 static int gather(fo_connection *connection, bool *any, fo_error *error)
 {
     const fo_delivery *last = NULL;
     for (fo_delivery *each = connection->deliveries; each; each = each->next) {
-        int code = fo_delivery_gather(each, error);
+        int code = each->job ? enlist_task(each, error) : SQLITE_OK;
+        if (code == SQLITE_OK)
+            code = fo_delivery_gather(each, error);
         if (code != SQLITE_OK)
             return code;
         if (each->count == 0)
@@ -120,6 +134,18 @@ static int gather(fo_connection *connection, bool *any, fo_error *error)
     }
     *any = last != NULL;
     return SQLITE_OK;
+}
+
+static int check_nested(const fo_connection *connection, fo_error *error)
+{
+    int code = SQLITE_OK;
+    for (const fo_delivery *outer = connection->deliveries; outer; outer = outer->next) {
+        for (const fo_delivery *inner = outer->next; inner; inner = inner->next) {
+            if (code == SQLITE_OK && outer->count > 0 && inner->count > 0)
+                code = fo_plan_check_nested(&outer->commit, &inner->commit, error);
+        }
+    }
+    return code;
 }
 
 static int prepare(fo_connection *connection, const fo_database *changed, fo_error *error)
@@ -134,6 +160,8 @@ static int prepare(fo_connection *connection, const fo_database *changed, fo_err
         if (code == SQLITE_OK && each->count > 0)
             code = fo_delivery_prepare(each, error);
     }
+    if (code == SQLITE_OK)
+        code = check_nested(connection, error);
     /* With no database to decide, we do, and last: xCommit could not report a failure. */
     for (fo_delivery *each = connection->deliveries; each && !changed->schema; each = each->next) {
         if (code == SQLITE_OK && each->count > 0)
