@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "route/expression.h"
+#include "route/period.h"
 
 typedef struct fo_route_rules {
     const char *const *columns;
@@ -22,13 +23,21 @@ typedef struct fo_route_rules {
 
 #define FO_ROUTE_KEY_WORDS 64
 
+typedef struct fo_key_column {
+    size_t index;
+    fo_period period;
+} fo_key_column;
+
 typedef struct fo_router {
     fo_route_rules rules; /* borrowed */
     fo_expression path;
 
-    size_t *key_columns;
+    fo_key_column *key_columns;
     size_t key_count;
     bool remembers;
+    bool has_periods;
+    bool uses_periods;
+    size_t named;  /* rows in this transaction that could not be recalled */
     fo_map routes; /* a pointer for each key */
     size_t route_bytes;
     size_t hits; /* since the last review */
