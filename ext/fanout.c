@@ -8,13 +8,11 @@ SQLITE_EXTENSION_INIT1
 
 #define OLDEST_SQLITE 3034000
 
-/* Loading again would cut the connection's tables off from their state. */
-static bool is_loaded(sqlite3 *db)
+static int note_module(void *is_loaded, int count, char **values, char **names)
 {
-    sqlite3_stmt *statement;
-    int code = sqlite3_prepare_v2(db, "SELECT fanout_version()", -1, &statement, NULL);
-    sqlite3_finalize(statement);
-    return code == SQLITE_OK;
+    (void)count, (void)names;
+    *(bool *)is_loaded |= sqlite3_stricmp(values[0], "fanout") == 0;
+    return 0;
 }
 
 __attribute__((visibility("default"))) int sqlite3_fanout_init(sqlite3 *db, char **message,
@@ -27,16 +25,24 @@ __attribute__((visibility("default"))) int sqlite3_fanout_init(sqlite3 *db, char
                                        sqlite3_libversion());
         return SQLITE_ERROR;
     }
-    if (is_loaded(db))
+    /*
+     * Loading again would cut the connection's tables off from their state. A pragma tells without
+     * reading the database, and with no error that sqlite3_open would take for its own failure.
+     */
+    bool is_loaded = false;
+    if (sqlite3_exec(db, "PRAGMA module_list", note_module, &is_loaded, NULL) == SQLITE_NOMEM)
+        return SQLITE_NOMEM;
+    if (is_loaded)
         return SQLITE_OK;
     fo_connection *connection = fo_connection_new(db);
     if (!connection)
         return SQLITE_NOMEM;
-    int code = fo_register_table(connection);
+    int code = fo_register_functions(connection);
     if (code == SQLITE_OK)
         code = fo_register_files(connection);
+    /* Last, as it is the sign that all has been loaded. */
     if (code == SQLITE_OK)
-        code = fo_register_functions(connection);
+        code = fo_register_table(connection);
     fo_connection_release(connection);
     return code;
 }

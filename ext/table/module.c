@@ -9,9 +9,11 @@ typedef struct instance {
     fo_connection *connection;
     fo_table *table; /* NULL if it is inert */
     bool is_temporary;
+    bool has_left;         /* by an xRollback, with no xBegin since */
     bool hears_savepoints; /* SQLite will tell it of a ROLLBACK TO */
     bool is_priming;
     int failed_level; /* 1 + the savepoint just rolled back to, or 0 */
+    int lowest_level; /* of the savepoints rolled back to since its latest row began */
     char name[];
 } instance;
 
@@ -30,6 +32,9 @@ static int declare(sqlite3 *db, const fo_table *table, fo_error *error)
     fo_buffer_printf(&sql, table ? ")" : "CREATE TABLE x(key, value)");
     int code = fo_buffer_string(&sql) ? sqlite3_declare_vtab(db, sql.data) : SQLITE_NOMEM;
     fo_buffer_free(&sql);
+    /* So that TEMP triggers work with trusted_schema off. No stored trigger can name the table. */
+    if (code == SQLITE_OK && table)
+        code = sqlite3_vtab_config(db, SQLITE_VTAB_INNOCUOUS);
     if (code == SQLITE_NOMEM)
         return fo_fail_memory(error);
     return code == SQLITE_OK ? code : fo_query_fail(db, code, error);
@@ -55,6 +60,48 @@ static int new_instance(fo_connection *connection, fo_table *table, const char *
     return SQLITE_OK;
 }
 
+/* In one allocation, or NULL. */
+static const char **copy_arguments(const char *const *arguments, size_t count)
+{
+    size_t size = count * sizeof *arguments;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(arguments[i]) + 1;
+    const char **copy = fo_alloc(size);
+    char *space = copy ? (char *)(copy + count) : NULL;
+    for (size_t i = 0; copy && i < count; i++, space += size) {
+        size = strlen(arguments[i]) + 1;
+        copy[i] = memcpy(space, arguments[i], size);
+    }
+    return copy;
+}
+
+/*
+ * Options run SQL, which can find that another connection has changed the schema. SQLite then frees
+ * the table that it is creating, with `arguments`, and survives only if xCreate fails. A statement
+ * that must be compiled again is the witness of that, and SQLITE_SCHEMA has the CREATE start over.
+ */
+static int read_table(fo_connection *connection, const char *const *arguments, size_t count,
+                      fo_table **table, fo_error *error)
+{
+    const char **copy = copy_arguments(arguments, count);
+    if (!copy)
+        return fo_fail_memory(error);
+    sqlite3_stmt *witness;
+    int code = fo_query_prepare(connection->db, &witness, error,
+                                "SELECT 1 FROM temp.sqlite_master LIMIT 0");
+    if (code == SQLITE_OK)
+        code = fo_table_new(connection, copy, count, table, error);
+    if (code == SQLITE_OK && fo_query_step(witness, error) != SQLITE_DONE)
+        code = error->code;
+    if (code == SQLITE_OK && sqlite3_stmt_status(witness, SQLITE_STMTSTATUS_REPREPARE, false) > 0)
+        code = fo_fail(error, SQLITE_SCHEMA, "the schema changed while the options were read");
+    sqlite3_finalize(witness);
+    sqlite3_free(copy);
+    if (code != SQLITE_OK && *table)
+        fo_table_free(*table);
+    return code;
+}
+
 static int create(sqlite3 *db, void *connection, int argc, const char *const *argv,
                   sqlite3_vtab **result, char **message)
 {
@@ -69,7 +116,7 @@ static int create(sqlite3 *db, void *connection, int argc, const char *const *ar
                        "fanout(...)",
                        argv[2]);
     else
-        code = fo_table_new(connection, argv + 3, (size_t)argc - 3, &table, &error);
+        code = read_table(connection, argv + 3, (size_t)argc - 3, &table, &error);
     if (code == SQLITE_OK)
         code = fo_connection_add(connection, table, argv[2], &error);
     if (code == SQLITE_OK)
@@ -160,6 +207,11 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **cursor)
     return refuse_reading(base);
 }
 
+static int fail_rolled_back(fo_error *error)
+{
+    return fo_fail(error, SQLITE_ABORT, "the transaction was rolled back during an INSERT");
+}
+
 static int join(instance *self, fo_error *error)
 {
     if (!self->table && self->is_temporary)
@@ -171,8 +223,9 @@ static int join(instance *self, fo_error *error)
                        "table '%s' is stored in a database file, where it is inert; drop it and "
                        "use CREATE VIRTUAL TABLE temp.%s",
                        self->name, self->name);
-    if (self->connection->rolled_back)
-        return fo_fail(error, SQLITE_ABORT, "the transaction was rolled back during an INSERT");
+    /* SQLite lets an INSERT run on after a function's ROLLBACK, and would never end its rows. */
+    if (self->connection->rolled_back || self->has_left)
+        return fail_rolled_back(error);
     int code =
         self->connection->prepared ? fo_transaction_reopen(self->connection, error) : SQLITE_OK;
     return code == SQLITE_OK ? fo_transaction_join(self->table, error) : code;
@@ -188,6 +241,7 @@ static int begin(sqlite3_vtab *base)
 {
     instance *self = (instance *)base;
     fo_error error;
+    self->has_left = false;
     if (join(self, &error) != SQLITE_OK)
         return report(self, &error);
     self->hears_savepoints = true;
@@ -217,7 +271,8 @@ static int insert(instance *self, sqlite3_value **values, fo_error *error)
     fo_connection *connection = self->connection;
     fo_table *table = self->table;
     int code = SQLITE_OK;
-    if (!table || !table->cache || connection->prepared || connection->rolled_back)
+    if (!table || !table->cache || connection->prepared || connection->rolled_back ||
+        self->has_left)
         code = join(self, error);
     if (code != SQLITE_OK || !table)
         return code;
@@ -231,16 +286,18 @@ static int insert(instance *self, sqlite3_value **values, fo_error *error)
     connection->calls++;
     if (!self->hears_savepoints)
         code = prime(self, error);
+    int depth = self->lowest_level = (int)table->cache->depth;
     if (code == SQLITE_OK)
         code = fo_table_insert(table, values, error);
     connection->calls--;
     table->busy = false;
-    if (connection->rolled_back) {
+    if (connection->rolled_back)
         fo_transaction_roll_back(connection);
-        if (code == SQLITE_OK)
-            code = fo_fail(error, SQLITE_ABORT, "the transaction was rolled back during an INSERT");
-    }
-    return code;
+    else if (self->lowest_level < depth) /* the row's path ran a ROLLBACK TO */
+        fo_cache_roll_back(table->cache, self->lowest_level);
+    else
+        return code;
+    return code == SQLITE_OK ? fail_rolled_back(error) : code;
 }
 
 static int update(sqlite3_vtab *base, int argc, sqlite3_value **argv, sqlite3_int64 *rowid)
@@ -275,7 +332,9 @@ static int commit(sqlite3_vtab *base)
 
 static int roll_back(sqlite3_vtab *base)
 {
-    fo_transaction_roll_back(((instance *)base)->connection);
+    instance *self = (instance *)base;
+    self->has_left = true;
+    fo_transaction_roll_back(self->connection);
     return SQLITE_OK;
 }
 
@@ -322,6 +381,8 @@ static int roll_back_to(sqlite3_vtab *base, int level)
     fo_table *table = self->table;
     fo_error error;
     self->failed_level = level + 1;
+    if (self->lowest_level > level)
+        self->lowest_level = level;
     if (!table || !table->cache)
         return SQLITE_OK;
     /* A COMMIT would go ahead despite a failure here, so xSync is left to meet it again. */
