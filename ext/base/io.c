@@ -92,8 +92,7 @@ int fo_io_sync(int fd)
     do
         status = fo_sys_sync(fd);
     while (status == -EINTR);
-    /* EINVAL: this file system has no way to sync such a file, as some have none for directories.
-     */
+    /* EINVAL: the file system cannot sync such a file, as some cannot a directory. */
     return status == -EINVAL ? 0 : status;
 }
 

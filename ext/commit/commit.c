@@ -40,9 +40,10 @@ static bool has_database(const fo_commit *commit)
 
 int fo_commit_prepare(fo_commit *commit, fo_error *error)
 {
-    const fo_stage *stage = &commit->stage;
-    const fo_site *site = &stage->site;
+    fo_stage *stage = &commit->stage;
+    fo_site *site = &stage->site;
     fo_record_end(&commit->journal);
+    commit->state = FO_COMMIT_PLANNED;
     if (commit->journal.failed)
         return fo_fail_memory(error);
     int status = fo_io_store(stage->fd, DRAFT, fo_buffer_text(&commit->journal), stage->sync);
@@ -50,6 +51,8 @@ int fo_commit_prepare(fo_commit *commit, fo_error *error)
         status = fo_io_sync(stage->fd);
     if (status == 0 && stage->sync)
         status = fo_io_sync(site->root);
+    if (status == 0 && stage->sync)
+        status = fo_site_sync_made(site);
     if (status == 0 && has_database(commit))
         status = fo_sys_rename(stage->fd, DRAFT, site->temporary, FO_PREPARED);
     if (status == 0)
@@ -74,6 +77,38 @@ int fo_commit_decide(fo_commit *commit, fo_error *error)
     return SQLITE_OK;
 }
 
+typedef void undo_step(int dir, const char *name, const fo_step *step);
+
+/* Does what it can for each step of one kind. It is clean-up after a failure, so it reports none.
+ */
+static void undo_steps(const fo_commit *commit, fo_step_kind kind, undo_step *undo)
+{
+    fo_journal journal;
+    fo_error unused;
+    if (fo_journal_read(&journal, fo_buffer_text(&commit->journal), &unused) != SQLITE_OK)
+        return;
+    fo_tree tree;
+    fo_tree_init(&tree, &commit->stage.site, commit->stage.site.root);
+    fo_step step;
+    while (fo_journal_next(&journal.steps, &step)) {
+        int dir = step.kind == kind ? fo_tree_open(&tree, fo_path_parent(step.path)) : -1;
+        if (dir >= 0)
+            undo(dir, fo_path_leaf(step.path), &step);
+    }
+    fo_tree_close(&tree);
+}
+
+static void remove_marker(int dir, const char *name, const fo_step *step)
+{
+    (void)step;
+    fo_sys_unlink(dir, name);
+}
+
+static void cancel_append(int dir, const char *name, const fo_step *step)
+{
+    fo_append_cancel(dir, name, &step->splice);
+}
+
 int fo_commit_publish(fo_commit *commit, fo_error *error)
 {
     fo_journal journal;
@@ -82,27 +117,16 @@ int fo_commit_publish(fo_commit *commit, fo_error *error)
         code = fo_journal_read(&journal, fo_buffer_text(&commit->journal), error);
     if (code == SQLITE_OK)
         code = fo_publish(&commit->stage.site, &journal, error);
+    /* An old marker would pass the old files off as those of a COMMIT that has returned. */
+    if (code != SQLITE_OK)
+        undo_steps(commit, FO_STEP_MARK, remove_marker);
     commit->state = code == SQLITE_OK ? FO_COMMIT_DONE : FO_COMMIT_PENDING;
     return code;
 }
 
-static void cancel_appends(fo_commit *commit)
+void fo_commit_abandon(fo_commit *commit)
 {
-    fo_journal journal;
-    fo_error unused;
-    if (commit->state == FO_COMMIT_LOCKED)
-        fo_record_end(&commit->journal);
-    if (fo_journal_read(&journal, fo_buffer_text(&commit->journal), &unused) != SQLITE_OK)
-        return;
-    fo_tree tree;
-    fo_tree_init(&tree, &commit->stage.site, commit->stage.site.root);
-    fo_step step;
-    while (fo_journal_next(&journal.steps, &step)) {
-        int dir = step.kind == FO_STEP_APPEND ? fo_tree_open(&tree, fo_path_parent(step.path)) : -1;
-        if (dir >= 0)
-            fo_append_cancel(dir, fo_path_leaf(step.path), &step.splice);
-    }
-    fo_tree_close(&tree);
+    commit->state = FO_COMMIT_PENDING;
 }
 
 static int withdraw_journal(const fo_commit *commit)
@@ -129,7 +153,9 @@ int fo_commit_retract(fo_commit *commit, fo_error *error)
         if (status != 0)
             return fo_site_fail(site, error, status, "take back the journal in", FO_TEMPORARY);
     }
-    cancel_appends(commit);
+    if (commit->state == FO_COMMIT_LOCKED)
+        fo_record_end(&commit->journal);
+    undo_steps(commit, FO_STEP_APPEND, cancel_append);
     fo_buffer_free(&commit->journal);
     fo_site_unlock(site);
     commit->state = FO_COMMIT_STAGING;

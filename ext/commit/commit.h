@@ -21,10 +21,11 @@
 typedef enum fo_commit_state {
     FO_COMMIT_STAGING,
     FO_COMMIT_LOCKED,
+    FO_COMMIT_PLANNED, /* the journal is whole, and preparing it has not succeeded */
     FO_COMMIT_PREPARED,
     FO_COMMIT_DECIDED,
     FO_COMMIT_DONE,
-    FO_COMMIT_PENDING /* publishing failed; the journal and the files stay for recovery */
+    FO_COMMIT_PENDING /* the journal and the files stay for recovery */
 } fo_commit_state;
 
 typedef struct fo_commit {
@@ -48,7 +49,11 @@ int fo_commit_prepare(fo_commit *commit, fo_error *error);
 /* One rename, so that a failure leaves it undecided. Publishing does it if need be. */
 int fo_commit_decide(fo_commit *commit, fo_error *error);
 
+/* A failure leaves the commit pending, and the directory with no marker. */
 int fo_commit_publish(fo_commit *commit, fo_error *error);
+
+/* Leaves a prepared commit for recovery to settle. */
+void fo_commit_abandon(fo_commit *commit);
 
 /* Fails if the journal cannot be taken back; the commit can then only be closed. */
 int fo_commit_retract(fo_commit *commit, fo_error *error);

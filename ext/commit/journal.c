@@ -99,6 +99,10 @@ int fo_journal_read(fo_journal *journal, fo_text bytes, fo_error *error)
         journal->step_count++;
         if (step.kind == FO_STEP_TAKE_JOB)
             journal->job = step.path.data;
+        if (step.kind == FO_STEP_MARK && !journal->has_marker) {
+            journal->has_marker = true;
+            journal->first_marker = step.number;
+        }
         journal->file_count += step.kind == FO_STEP_CREATE || step.kind == FO_STEP_REPLACE ||
                                step.kind == FO_STEP_APPEND;
     }

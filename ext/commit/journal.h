@@ -66,6 +66,8 @@ typedef struct fo_journal {
     size_t step_count;
     size_t file_count; /* steps that write a file */
     const char *job;   /* the path of its FO_STEP_TAKE_JOB, or NULL */
+    bool has_marker;
+    uint32_t first_marker; /* the number of its source */
     fo_reader steps;
 } fo_journal;
 

@@ -16,6 +16,7 @@ typedef struct publisher {
     fo_tree sources;
     fo_tree targets;
     bool sync_each; /* file and directory; otherwise the file system at once, or not at all */
+    bool marked;    /* an earlier run got as far as a marker */
     bool dirty;     /* something has changed since the last barrier */
     fo_map changed; /* the directories that have, with `sync_each` */
 } publisher;
@@ -60,7 +61,7 @@ static int inherit(const publisher *self, const move *ends)
         status = fo_sys_stat(ends->from_dir, ends->from, &new);
     if (status != 0)
         return status == -ENOENT ? 0 : status;
-    bool same_owners = old.owner == new.owner &&old.group == new.group;
+    bool same_owners = (old.owner == new.owner) && (old.group == new.group);
     unsigned permissions = old.permissions & 0777;
     /* A source with a second name is not one that we staged, and may lie outside the directory. */
     if ((same_owners && permissions == new.permissions) || old.kind != FO_KIND_FILE ||
@@ -93,8 +94,9 @@ static int place_marker(const publisher *self, const move *ends)
     int status = fo_sys_rename(ends->from_dir, ends->from, ends->to_dir, ends->to);
     if (status != -ENOENT)
         return status;
-    /* An earlier run got this far, and this run has removed its marker. */
-    return fo_io_store(ends->to_dir, ends->to, (fo_text){0}, self->journal->sync);
+    /* An earlier run got this far, and may have taken its marker back when it failed. */
+    int fd = fo_io_open(ends->to_dir, ends->to, FO_OPEN_CREATE);
+    return fd < 0 ? fd : fo_io_finish(fd, self->journal->sync ? fo_io_sync(fd) : 0);
 }
 
 /* A source that is missing has been dealt with by an earlier run. */
@@ -111,7 +113,7 @@ static int place(publisher *self, const fo_step *step)
     if (ends.from_dir < 0)
         return ends.from_dir == -ENOENT ? 0 : ends.from_dir;
     if (ends.to_dir < 0)
-        return ends.to_dir;
+        return ends.to_dir == -ENOENT && self->marked ? 0 : ends.to_dir;
     if (step->kind == FO_STEP_APPEND) {
         self->dirty = true;
         return fo_append_apply(ends.from_dir, ends.from, ends.to_dir, ends.to, &step->splice,
@@ -203,6 +205,9 @@ static int carry_out(publisher *self, const fo_step *step)
     /* With no staging the commit was finished, or a power loss undid it before it began. */
     if (self->stage < 0)
         return 0;
+    /* Readers may have seen that marker, and have moved or changed the files since. */
+    if (self->marked && step->kind != FO_STEP_MARK)
+        return 0;
     if (step->kind == FO_STEP_TAKE_JOB)
         return take_job(self, step);
     if (step->kind == FO_STEP_UNMARK || step->kind == FO_STEP_REMOVE)
@@ -234,6 +239,18 @@ static int carry_out_all(publisher *self, fo_error *error)
     return status == 0 ? SQLITE_OK : fo_site_fail(self->site, error, status, "sync", "");
 }
 
+static int find_if_marked(publisher *self)
+{
+    if (self->stage < 0 || !self->journal->has_marker)
+        return 0;
+    char name[FO_FILE_NAME_SIZE];
+    fo_stat stat;
+    int status =
+        fo_sys_stat(self->stage, fo_stage_file_name(self->journal->first_marker, name), &stat);
+    self->marked = status == -ENOENT;
+    return self->marked ? 0 : status;
+}
+
 int fo_publish(const fo_site *site, const fo_journal *journal, fo_error *error)
 {
     publisher self = {.site = site, .journal = journal};
@@ -244,9 +261,11 @@ int fo_publish(const fo_site *site, const fo_journal *journal, fo_error *error)
     fo_tree_init(&self.targets, site, site->root);
     fo_map_init(&self.changed, 0);
 
-    /* The decision must be durable before any of it shows. */
+    /* The decision must be durable before any of it shows. A database may yet lose its own. */
     int status = self.stage >= 0 || self.stage == -ENOENT ? sync_if_asked(&self, site->temporary)
                                                           : self.stage;
+    if (status == 0)
+        status = find_if_marked(&self);
     int code = status == 0 ? carry_out_all(&self, error)
                            : fo_site_fail(site, error, status, "publish from", FO_TEMPORARY);
     if (code == SQLITE_OK && (status = fo_sys_unlink(site->temporary, FO_DECIDED)) != 0)

@@ -39,7 +39,19 @@ static int sync_prefix(const fo_site *site, size_t size)
     return fo_io_finish(fd, fo_io_sync(fd));
 }
 
-static int make_root(fo_site *site, bool sync)
+int fo_site_sync_made(fo_site *site)
+{
+    int status = 0;
+    size_t size = strlen(site->dir);
+    while (site->unsynced && status == 0 && size >= site->made) {
+        size = parent_size(site, size);
+        status = sync_prefix(site, size);
+    }
+    site->unsynced = status != 0;
+    return status;
+}
+
+static int make_root(fo_site *site)
 {
     char path[FO_PATH_MAX];
     size_t whole = strlen(site->dir);
@@ -52,9 +64,7 @@ static int make_root(fo_site *site, bool sync)
         }
         if (status == 0 && (site->made == 0 || size < site->made))
             site->made = size;
-        /* At once, because another writer may commit here before we do. */
-        if (status == 0 && sync)
-            status = sync_prefix(site, parent_size(site, size));
+        site->unsynced |= status == 0;
         fo_stat stat;
         if (status == -EEXIST && fo_sys_stat(-1, path, &stat) == 0 && stat.kind == FO_KIND_LINK)
             return -ENOENT; /* a link to nowhere */
@@ -72,7 +82,10 @@ int fo_site_make(fo_site *site, bool sync)
     fo_io_release(&site->root);
     site->root = fo_io_open(-1, site->dir, FO_OPEN_ROOT);
     if (site->root == -ENOENT) {
-        int status = make_root(site, sync);
+        int status = make_root(site);
+        /* At once, because another writer may commit here before we do. */
+        if (status == 0 && sync)
+            status = fo_site_sync_made(site);
         site->root = status < 0 ? status : fo_io_open(-1, site->dir, FO_OPEN_ROOT);
     }
     if (site->root < 0)
@@ -133,7 +146,12 @@ int fo_site_lock(fo_site *site, fo_error *error)
     if (site->lock == -EAGAIN)
         return fo_fail(error, SQLITE_BUSY, "'%s' is locked by another commit", site->dir);
     int code = fo_site_fail(site, error, site->lock, "lock", FO_TEMPORARY "/" LOCK_NAME);
-    return site->lock == -ENOENT ? SQLITE_NOTFOUND : code;
+    if (site->lock == -ENOENT)
+        return SQLITE_NOTFOUND;
+    /* We may have made the file, and only its holder may remove it. */
+    site->lock = fo_lock_file(site->temporary, LOCK_NAME);
+    fo_site_unlock(site);
+    return code;
 }
 
 void fo_site_unlock(fo_site *site)

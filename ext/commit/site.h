@@ -27,13 +27,17 @@ typedef struct fo_site {
     int root;        /* descriptors, negative when closed */
     int temporary;
     int lock;
-    size_t made; /* the length of the shortest prefix of `dir` that we made, or 0 */
+    size_t made;   /* the length of the shortest prefix of `dir` that we made, or 0 */
+    bool unsynced; /* those directories may not be durable yet */
 } fo_site;
 
 void fo_site_init(fo_site *site, const char *dir);
 
 /* Makes and opens dir and _temporary. The caller tries again after -ENOENT. A negated errno. */
 int fo_site_make(fo_site *site, bool sync);
+
+/* Makes durable the directories that we made, unless that has been done. A negated errno. */
+int fo_site_sync_made(fo_site *site);
 
 /* Opens them if they are there. `temporary` stays closed if not. */
 int fo_site_find(fo_site *site, fo_error *error);
