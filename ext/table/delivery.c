@@ -118,7 +118,9 @@ int fo_delivery_admit(fo_delivery *delivery, fo_table *table, const fo_output *o
     fo_stat stat;
     if (delivery->outlook.root >= 0)
         code = fo_tree_look(&delivery->tree, fo_text_of(path), &exists, &stat, error);
-    if (code == SQLITE_OK && exists && !output->published &&
+    /* A part may be there because the table wrote it as a name from `always`. */
+    const fo_output *own = exists ? fo_map_find(&table->outputs, fo_text_of(path)) : NULL;
+    if (code == SQLITE_OK && exists && !output->published && !(own && own->published) &&
         table->definition.policy.if_exists == FO_IF_EXISTS_ERROR)
         code = fo_tree_fail_exists(&delivery->tree, path, error);
     return code;
@@ -257,6 +259,27 @@ void fo_delivery_publish(fo_delivery *delivery)
         table->task_done = delivery->job != NULL;
         if (table->definition.progress)
             summarize(delivery, table, pending ? "pending:" : delivery->job ? "staged" : "wrote");
+    }
+}
+
+void fo_delivery_follow_database(fo_delivery *delivery)
+{
+    fo_commit *commit = &delivery->commit;
+    if (delivery->count == 0 || commit->state != FO_COMMIT_PREPARED ||
+        commit->decision.arbiter != FO_ARBITER_LEDGER)
+        return;
+    fo_error error;
+    fo_journal journal;
+    fo_verdict verdict = FO_VERDICT_UNKNOWN;
+    int code = fo_journal_read(&journal, fo_buffer_text(&commit->journal), &error);
+    if (code == SQLITE_OK)
+        code = fo_host_judge_failed_commit(delivery->connection->db, &journal, &verdict, &error);
+    if (code != SQLITE_OK) {
+        sqlite3_log(code, "fanout: a failed commit is left to the next use of '%s': %s",
+                    dir_of(delivery), error.text);
+        fo_commit_abandon(commit);
+    } else if (verdict == FO_VERDICT_COMMIT) {
+        fo_delivery_publish(delivery);
     }
 }
 

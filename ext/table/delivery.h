@@ -46,6 +46,12 @@ int fo_delivery_retract(fo_delivery *delivery, fo_error *error);
 /* Publishes, and tells the tables. A failure leaves the commit pending. */
 void fo_delivery_publish(fo_delivery *delivery);
 
+/*
+ * For xRollback. When a database's last sync fails, SQLite reports a failed COMMIT that may have
+ * happened. This publishes if it did, and leaves the commit to recovery if there is no telling yet.
+ */
+void fo_delivery_follow_database(fo_delivery *delivery);
+
 /* Rolls back what was not published. The tables' caches must be gone. */
 void fo_delivery_close(fo_delivery *delivery);
 

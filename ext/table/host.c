@@ -127,13 +127,11 @@ static int judge_attached(const fo_sqlite_host *self, const fo_database *databas
     sqlite3 *db = self->connection->db;
     int state = sqlite3_txn_state(db, database->schema);
     bool same_file = database->identity == journal->decision.identity;
-    bool stale = false;
-    int code = state == SQLITE_TXN_WRITE || !same_file
-                   ? SQLITE_OK
-                   : has_snapshots(db, database->schema, &stale, error);
+    bool wal = false;
+    int code = same_file ? has_snapshots(db, database->schema, &wal, error) : SQLITE_OK;
     if (code != SQLITE_OK)
         return code;
-    if (stale) {
+    if (wal && state != SQLITE_TXN_WRITE) {
         /* A write from there would stop a transaction that is reading here from writing later. */
         fo_journal here = *journal;
         here.decision.database = database->path;
@@ -141,6 +139,10 @@ static int judge_attached(const fo_sqlite_host *self, const fo_database *databas
                                        error);
     }
     code = fo_ledger_judge(db, database->schema, journal, verdict, error);
+    /* An unseen commit is buried only when our own COMMIT writes to the log, so it waits till then.
+     */
+    if (code == SQLITE_OK && *verdict == FO_VERDICT_ROLLBACK && wal && !self->patient)
+        return fo_fail(error, SQLITE_BUSY, "it is being written");
     /* A copy can prove that the commit happened, but not that it did not. */
     if (code == SQLITE_OK && *verdict == FO_VERDICT_ROLLBACK && !same_file) {
         *verdict = FO_VERDICT_UNKNOWN;
@@ -173,6 +175,15 @@ static int judge(void *context, const fo_journal *journal, fo_verdict *verdict, 
     if (code != SQLITE_OK || *verdict == FO_VERDICT_UNKNOWN)
         fo_error_context(error, "the database '%.300s' cannot tell", decision->database);
     return code;
+}
+
+int fo_host_judge_failed_commit(sqlite3 *db, const fo_journal *journal, fo_verdict *verdict,
+                                fo_error *error)
+{
+    *verdict = FO_VERDICT_UNKNOWN;
+    bool is_reading = sqlite3_txn_state(db, NULL) != SQLITE_TXN_NONE;
+    int code = judge_on_new_connection(journal, !is_reading, verdict, error);
+    return code == SQLITE_BUSY ? SQLITE_OK : code;
 }
 
 void fo_host_init(fo_sqlite_host *host, fo_connection *connection, bool patient)

@@ -220,11 +220,13 @@ static int store(const ledger *self, sqlite3 *db, const char *schema, fo_text re
         return fo_fail(error, SQLITE_ERROR,
                        "it has no room for so many directories; write fewer in one transaction");
     int code = SQLITE_OK;
+    sqlite3_int64 last_rowid = sqlite3_last_insert_rowid(db);
     if (!self->has_row)
         code = fo_query_run(db, NULL, error,
                             "%s \"%w\"." KIND " %s SELECT %d AS version, zeroblob(%d) AS commits",
                             self->has_table ? "INSERT INTO" : "CREATE TABLE", schema,
                             self->has_table ? "" : "AS", VERSION, CAPACITY);
+    sqlite3_set_last_insert_rowid(db, last_rowid);
     if (code != SQLITE_OK)
         return code;
     unsigned char length[LENGTH_SIZE];

@@ -208,6 +208,7 @@ void fo_transaction_roll_back(fo_connection *connection)
         return;
     }
     for (fo_delivery *each = connection->deliveries; each; each = each->next) {
+        fo_delivery_follow_database(each);
         for (size_t i = 0; i < each->count; i++)
             fo_batch_unclaim(&each->batches[i]);
     }
