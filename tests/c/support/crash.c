@@ -1,0 +1,92 @@
+#define _XOPEN_SOURCE 700
+#include "crash.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct fuse {
+    crash_point point;
+    bool pauses;
+    unsigned seen;
+} fuse;
+
+static bool counts(const crash_point *point, const seam_call *call)
+{
+    const char *name = call->to ? call->to : call->name;
+    return (point->kinds & SEAM_BIT(call->kind)) &&
+           (!point->name || (name && strcmp(name, point->name) == 0));
+}
+
+static int burn(void *context, seam_call *call)
+{
+    fuse *self = context;
+    if (counts(&self->point, call) && self->seen++ == self->point.number) {
+        if (!self->pauses)
+            _exit(CRASH_STATUS);
+        raise(SIGSTOP);
+    }
+    static _Thread_local bool halved;
+    halved = !halved && (call->kind == SEAM_WRITE || call->kind == SEAM_COPY);
+    if (halved)
+        call->size -= call->size / 2;
+    return 0;
+}
+
+static pid_t start(const trial *self, crash_work *work, fuse lit, int *status)
+{
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        seam_sqlite_begin();
+        seam_attach((seam_hooks){burn, .context = &lit});
+        int code = work(self);
+        if (code == SQLITE_OK && lit.pauses && lit.seen <= lit.point.number)
+            raise(SIGSTOP);
+        _exit(code);
+    }
+    assert_true(child > 0 && waitpid(child, status, WUNTRACED) == child);
+    return child;
+}
+
+bool crash_at(const trial *self, crash_work *work, crash_point point)
+{
+    int status;
+    start(self, work, (fuse){.point = point}, &status);
+    assert_true(WIFEXITED(status));
+    if (WEXITSTATUS(status) != CRASH_STATUS)
+        assert_int_equal(WEXITSTATUS(status), SQLITE_OK);
+    return WEXITSTATUS(status) == CRASH_STATUS;
+}
+
+pid_t crash_pause_at(const trial *self, crash_work *work, crash_point point)
+{
+    int status;
+    pid_t child = start(self, work, (fuse){point, .pauses = true}, &status);
+    assert_true(WIFSTOPPED(status));
+    return child;
+}
+
+static int end_with(pid_t child, int signal_number)
+{
+    int status = 0;
+    assert_true(kill(child, signal_number) == 0 && waitpid(child, &status, 0) == child);
+    return status;
+}
+
+void crash_resume(pid_t child)
+{
+    assert_int_equal(end_with(child, SIGCONT), 0);
+}
+
+void crash_kill(pid_t child)
+{
+    end_with(child, SIGKILL);
+}
+
+int crash_run_scenario(const trial *self)
+{
+    return trial_run(self, trial_open(self));
+}
