@@ -11,6 +11,7 @@ C_FILES := $(call named,*.c)
 HEADERS := $(call named,*.h)
 FORMATTED = $(C_FILES) $(HEADERS) $(call named,*.js) $(call named,*.ts)
 PYTHON_FILES = $(call named,*.py) $(call scripts,python3)
+TYPED = $(filter-out tests/%,$(PYTHON_FILES)) $(filter tests/run tests/bench/%,$(PYTHON_FILES))
 
 packages.format := clang-format
 format:
@@ -24,7 +25,7 @@ lint-format:
 
 lint-python:
 	@$(PYTHON) -m flake8 $(PYTHON_FILES)
-	@$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy $(filter-out tests/%,$(PYTHON_FILES)) tests/run
+	@$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy $(TYPED)
 
 lint-shell:
 	@shellcheck $(call named,*.sh) $(call scripts,sh|bash)

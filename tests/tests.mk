@@ -75,7 +75,7 @@ $(FUZZERS:%=fuzz-%): fuzz-%: $(BUILD)/fuzz/fuzz_%
 	cd $(BUILD)/fuzz && ./fuzz_$* $(FUZZ_ARGS) \
 	    $(if $(wildcard tests/fuzz/$*.dict),-dict=$(call absolute,tests/fuzz/$*.dict)) corpus/$*
 
-packages.fuzz := clang libclang-rt-dev
+packages.fuzz := clang libclang-rt-dev llvm
 fuzz: $(FUZZERS:%=fuzz-%)
 
 packages.bench := $(packages.test) mawk g++

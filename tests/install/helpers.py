@@ -39,12 +39,17 @@ def package(pattern):
     return path
 
 
+def documented(language):
+    """Returns the install page's example in that language."""
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.S)[1]
+
+
 def files_under(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
 def assert_exported(folder):
-    """Checks that EXPORT ran with `folder` as its working directory."""
+    """Checks that EXPORT, or an example that does the same, ran in `folder`."""
     out = folder / "out"
     assert sorted(os.listdir(out)) == ["_SUCCESS", "lima.csv.gz", "oslo.csv.gz"]
     assert gzip.decompress((out / "lima.csv.gz").read_bytes()) == b"city,reading\nlima,19.0\n"

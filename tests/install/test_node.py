@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from helpers import ENVS, EXPORT, VERSION, assert_exported, attempt, export_in_shell, package, run
+from helpers import (ENVS, EXPORT, VERSION, assert_exported, attempt, documented, export_in_shell,
+                     package, run)
 
 MODULES = ENVS / "node/node_modules"
 IMPORTS = {
@@ -39,6 +40,11 @@ def test_exports(project, kind):
         db.exec({json.dumps(EXPORT)});
         console.log(db.prepare('SELECT fanout_version()').pluck().get());
     """, kind) == VERSION
+    assert_exported(project)
+
+
+def test_documented_example_exports(project):
+    run("node", "--eval", documented("js"), cwd=project)
     assert_exported(project)
 
 

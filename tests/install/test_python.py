@@ -7,7 +7,7 @@ import sysconfig
 import pytest
 
 from helpers import (CREATE, ENVS, EXPORT, INSERT, ROOT, VERSION, assert_exported, attempt,
-                     export_in_shell, package, run)
+                     documented, export_in_shell, package, run)
 
 WHEEL = package(f"sqlite_fanout-{VERSION}-*.whl")
 PRELUDE = "import sqlite3, sqlite_fanout\n"
@@ -41,6 +41,11 @@ print(*conn.execute("SELECT fanout_version()").fetchone(), version("sqlite-fanou
 
 def test_wheel_exports(python, tmp_path):
     export_in_python(python, tmp_path)
+
+
+def test_documented_example_exports(python, tmp_path):
+    run(python, "-c", documented("python"), cwd=tmp_path)
+    assert_exported(tmp_path)
 
 
 def test_git_url_exports(tmp_path):
