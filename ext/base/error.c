@@ -5,6 +5,19 @@
 #include <string.h>
 
 #include "base/sys.h"
+#include "base/utf8.h"
+
+/* Names come from data and may be cut short, and bindings fail on a message that is not UTF-8. */
+static void make_valid(char *text)
+{
+    uint32_t character;
+    for (char *end = text + strlen(text); text < end;) {
+        size_t size = fo_utf8_decode(text, (size_t)(end - text), &character);
+        if (size == 0)
+            *text++ = '?';
+        text += size;
+    }
+}
 
 static int describe(fo_error *error, int code, const char *reason, const char *format, va_list args)
 {
@@ -15,6 +28,7 @@ static int describe(fo_error *error, int code, const char *reason, const char *f
         size_t used = strlen(error->text);
         sqlite3_snprintf((int)(sizeof error->text - used), error->text + used, ": %s", reason);
     }
+    make_valid(error->text);
     error->code = code;
     return code;
 }
