@@ -274,7 +274,7 @@ static int insert(instance *self, sqlite3_value **values, fo_error *error)
     if (!table || !table->cache || connection->prepared || connection->rolled_back ||
         self->has_left)
         code = join(self, error);
-    if (code != SQLITE_OK || !table)
+    if (code != SQLITE_OK || !table || !table->cache)
         return code;
     if (table->busy)
         return fo_fail(error, SQLITE_ERROR, "table '%s' cannot be written from its own path",

@@ -13,8 +13,9 @@ static int connect_gate(sqlite3 *db, void *context, int argc, const char *const 
                         sqlite3_vtab **result, char **message)
 {
     (void)context, (void)argc, (void)argv, (void)message;
-    *result = calloc(1, sizeof(gate));
-    return *result ? sqlite3_declare_vtab(db, "CREATE TABLE x(code)") : SQLITE_NOMEM;
+    gate *self = calloc(1, sizeof *self);
+    *result = (sqlite3_vtab *)self;
+    return self ? sqlite3_declare_vtab(db, "CREATE TABLE x(code)") : SQLITE_NOMEM;
 }
 
 /* Apart from xConnect, or the table would be an eponymous one as well. */
