@@ -91,7 +91,7 @@ static bool is_below(const char *digits, unsigned limit)
 {
     unsigned tens = (unsigned)(digits[0] - '0');
     unsigned ones = (unsigned)(digits[1] - '0');
-    return (tens < 10) & (ones < 10) & (tens * 10 + ones < limit);
+    return tens < 10 && ones < 10 && tens * 10 + ones < limit;
 }
 
 /* Whether text is " HH:MM:SS", perhaps with a fraction and a Z, and cannot round into another hour.
@@ -101,7 +101,7 @@ static bool is_plain_time(fo_text text)
     const char *time = text.data;
     size_t at = sizeof " 00:00:00" - 1;
     if (text.size < at || (time[0] != ' ' && time[0] != 'T') || time[3] != ':' || time[6] != ':' ||
-        !(is_below(time + 1, 24) & is_below(time + 4, 60) & is_below(time + 7, 60)))
+        !is_below(time + 1, 24) || !is_below(time + 4, 60) || !is_below(time + 7, 60))
         return false;
     size_t size = text.size - (time[text.size - 1] == 'Z');
     if (size == at)
