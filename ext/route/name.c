@@ -1,6 +1,7 @@
 #include "route/name.h"
 
 #include "base/path.h"
+#include "base/utf8.h"
 
 #define SHOWN_BYTES 300
 
@@ -23,16 +24,23 @@ static bool is_control(char byte)
     return (unsigned char)byte < ' ' || byte == 0x7f;
 }
 
-/* Control bytes are spelt out, so that a name cannot drive the terminal that shows the message. */
+/* Only printable UTF-8 is shown as it is, so that a name cannot drive the user's terminal. */
 static int fail_name(fo_text name, const char *problem, fo_error *error)
 {
     char shown[SHOWN_BYTES + 8];
     size_t used = 0;
     size_t at = 0;
-    for (; at < name.size && used < SHOWN_BYTES; at++) {
-        unsigned char byte = (unsigned char)name.data[at];
-        sqlite3_snprintf(5, shown + used, is_control((char)byte) ? "\\x%02X" : "%c", byte);
-        used += strlen(shown + used);
+    while (at < name.size && used < SHOWN_BYTES) {
+        uint32_t character;
+        size_t size = fo_utf8_decode(name.data + at, name.size - at, &character);
+        if (size == 0 || is_control(name.data[at]) || (size > 1 && character < 0xa0)) {
+            sqlite3_snprintf(5, shown + used, "\\x%02X", (unsigned char)name.data[at++]);
+            used += 4;
+        } else {
+            memcpy(shown + used, name.data + at, size);
+            used += size;
+            at += size;
+        }
     }
     return fo_fail(error, SQLITE_ERROR, "the file name '%.*s%s' %s", (int)used, shown,
                    at < name.size ? "..." : "", problem);
