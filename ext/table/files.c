@@ -20,7 +20,6 @@ typedef struct line {
     uint64_t rows;
     uint64_t bytes;
     state state;
-    bool on_disk;
     uint32_t parts; /* under a numbered name, the staged files met so far */
 } line;
 
@@ -114,7 +113,7 @@ static bool copy_published(cursor *self)
         if (!copy)
             return false;
         state now = pending && output->pending ? PENDING : table->task_done ? STAGED : PUBLISHED;
-        *copy = (line){output->rows, output->bytes, now, now == PUBLISHED, 0};
+        *copy = (line){output->rows, output->bytes, now, 0};
     }
     return true;
 }
@@ -205,7 +204,7 @@ static int column(sqlite3_vtab_cursor *base, sqlite3_context *context, int index
                            [STATE] = states[file->state]};
     if (texts[index])
         sqlite3_result_text(context, texts[index], -1, SQLITE_TRANSIENT);
-    else if (index == ROWS || file->on_disk)
+    else if (index == ROWS || file->state == PUBLISHED)
         sqlite3_result_int64(context, (sqlite3_int64)(index == ROWS ? file->rows : file->bytes));
     return SQLITE_OK;
 }
