@@ -113,6 +113,9 @@ int fo_parse_like(fo_parser *parser, fo_text source, void *field)
     (void)field;
     sqlite3_stmt *statement = NULL;
     int code = prepare_source(parser, source, &statement);
+    /* SQLITE_LOCKED is for the very table that is being created. */
+    if (code == SQLITE_ERROR || code == SQLITE_LOCKED)
+        fo_advise(parser->error, "; give a table or view, as in like = logs or like = main.logs");
     int count = sqlite3_column_count(statement);
     if (code == SQLITE_OK)
         code = make_room(parser, (size_t)count);
@@ -127,6 +130,18 @@ int fo_parse_like(fo_parser *parser, fo_text source, void *field)
     }
     sqlite3_finalize(statement);
     return code;
+}
+
+int fo_definition_explain_path(const fo_definition *definition, fo_error *error)
+{
+    static const char lead[] = "no such column: ";
+    const char *found = strstr(error->text, lead);
+    if (!found)
+        return error->code;
+    char hint[96];
+    fo_suggest(fo_text_of(found + strlen(lead)), definition->columns, definition->column_count,
+               hint);
+    return fo_advise(error, *hint ? hint : "; put text in single quotes");
 }
 
 static int add_to_list(fo_parser *parser, fo_text item, fo_column_list *list)

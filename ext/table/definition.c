@@ -133,6 +133,8 @@ static int read_name(fo_parser *parser, fo_text source, void *field)
 static int read_marker(fo_parser *parser, fo_text source, void *field)
 {
     int code = read_name(parser, source, field);
+    if (code == SQLITE_ERROR)
+        return fo_advise(parser->error, "; success = off writes no marker");
     int on = code == SQLITE_OK ? fo_switch_value(parser->shown) : -1;
     if (on >= 0) {
         *(const char **)field = on ? DEFAULT_MARKER : NULL;
@@ -222,6 +224,7 @@ typedef struct arguments {
     fo_text values[OPTION_COUNT];
     fo_text *columns;
     size_t column_count;
+    const option *last; /* if the latest argument was an option */
 } arguments;
 
 const char *fo_option_name(size_t index)
@@ -247,7 +250,12 @@ static int sort_argument(fo_parser *parser, fo_text argument, arguments *given)
     fo_text rest = argument;
     fo_token first = fo_lex(&rest);
     if (first.kind == FO_TOKEN_SYMBOL || !fo_token_is(fo_lex(&rest), "=")) {
+        /* SQLite takes a string for a column's name, but this is the rest of a list. */
+        if (first.kind == FO_TOKEN_STRING && given->last && given->last->read == read_names)
+            return fo_fail(parser->error, SQLITE_ERROR, "option %s: write a list as (a, b)",
+                           given->last->name);
         given->columns[given->column_count++] = argument;
+        given->last = NULL;
         return SQLITE_OK;
     }
     fo_text name;
@@ -256,17 +264,21 @@ static int sort_argument(fo_parser *parser, fo_text argument, arguments *given)
         return code;
     size_t index = find_option(name);
     if (index == OPTION_COUNT) {
-        const char *names[OPTION_COUNT];
+        const char *names[OPTION_COUNT + 1] = {NULL};
         char hint[96];
         for (size_t i = 0; i < OPTION_COUNT; i++)
             names[i] = options[i].name;
-        return fo_fail(parser->error, SQLITE_ERROR, "unknown option '%.100s'%s", name.data,
-                       fo_suggest(name, names, OPTION_COUNT, hint));
+        if (*fo_suggest(name, names, OPTION_COUNT, hint))
+            return fo_fail(parser->error, SQLITE_ERROR, "unknown option '%.100s'%s", name.data,
+                           hint);
+        fo_fail_choice(parser, name, names);
+        return fo_error_context(parser->error, "unknown option");
     }
     if (given->values[index].data)
         return fo_fail(parser->error, SQLITE_ERROR, "option %s is given twice",
                        options[index].name);
     given->values[index] = rest;
+    given->last = &options[index];
     return SQLITE_OK;
 }
 
@@ -327,8 +339,9 @@ static int check_rules(const fo_definition *definition, const arguments *given, 
 {
     for (size_t i = 0; i < OPTION_COUNT && definition->format_is_fixed; i++) {
         if (given->values[i].data && !(options[i].formats & 1U << definition->format))
-            return fo_fail(error, SQLITE_ERROR, "option %s does not apply to format %s",
-                           options[i].name, format_names[definition->format]);
+            return fo_fail(error, SQLITE_ERROR, "option %s does not apply to format %s%s",
+                           options[i].name, format_names[definition->format],
+                           is_given(given, "format") ? "" : ", the default here; set format");
     }
     bool name_decides = definition->path && definition->format != FO_FORMAT_RAW;
     if (is_given(given, "level") && !definition->codec && !name_decides)

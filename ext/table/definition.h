@@ -53,6 +53,9 @@ int fo_definition_read(fo_definition *definition, sqlite3 *db, const char *const
                        size_t count, fo_error *error);
 void fo_definition_free(fo_definition *definition);
 
+/* If `path` failed to compile for an unknown column, adds what may have been meant. The code. */
+int fo_definition_explain_path(const fo_definition *definition, fo_error *error);
+
 /* The name of option number `index`, or NULL past the last. */
 const char *fo_option_name(size_t index);
 

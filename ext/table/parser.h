@@ -41,8 +41,14 @@ int fo_parse_number(fo_parser *parser, fo_text source, bool units, uint64_t leas
 /* The items of (a, b), or of a single item, in memory that lasts as long as the definition. */
 int fo_parse_list(fo_parser *parser, fo_text source, fo_text **items, size_t *count);
 
-/* The nearest of `count` names to a misspelt one, as "; did you mean x?", or "". */
+/* The nearest of `count` names to a misspelt one, as "; did you mean x?"; "" if none is near. */
 const char *fo_suggest(fo_text typed, const char *const *names, size_t count, char out[96]);
+
+/* Fails, listing `words`, which end with NULL, and the nearest of them. `typed` ends with a NUL. */
+int fo_fail_choice(fo_parser *parser, fo_text typed, const char *const *words);
+
+/* Adds to the end of a recorded failure, and returns its code. */
+int fo_advise(fo_error *error, const char *advice);
 
 /* columns.c */
 

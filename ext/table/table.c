@@ -135,11 +135,13 @@ static int set_up(fo_table *table, fo_error *error)
                             definition->path,
                             fo_name_default(definition->format)};
     int code = fo_router_init(&table->router, table->connection->db, &rules, error);
+    if (code != SQLITE_OK)
+        return fo_definition_explain_path(definition, error);
 
     /* What is known to be wrong fails the CREATE, and not the first row. */
     fo_layout *layout;
     fo_output *output;
-    if (code == SQLITE_OK && definition->format_is_fixed)
+    if (definition->format_is_fixed)
         code = find_layout(table, definition->format,
                            definition->codec ? definition->codec : fo_codec_at(0), &layout, error);
     for (size_t i = 0; i < definition->always.count && code == SQLITE_OK; i++)

@@ -30,16 +30,20 @@ int fo_parse_keep_token(fo_parser *parser, fo_token token, fo_text *kept)
     return keep_scratch(parser, kept);
 }
 
+int fo_advise(fo_error *error, const char *advice)
+{
+    fo_error reason = *error;
+    return fo_fail(error, reason.code, "%s%s", reason.text, advice);
+}
+
 static int evaluate(fo_parser *parser, fo_text source, fo_text *text)
 {
     fo_error *error = parser->error;
     sqlite3_stmt *statement;
     int code = fo_query_prepare(parser->db, &statement, error, "SELECT (%.*s\n)", (int)source.size,
                                 source.data);
-    if (code == SQLITE_ERROR) {
-        fo_error reason = *error;
-        return fo_fail(error, code, "%s; put text in single quotes", reason.text);
-    }
+    if (code == SQLITE_ERROR)
+        return fo_advise(error, "; put text in single quotes, and a comma between options");
     if (code == SQLITE_OK)
         code = fo_query_step(statement, error);
     fo_value value = {0};
@@ -67,6 +71,13 @@ int fo_parse_text(fo_parser *parser, fo_text source, void *field)
 
 int fo_parse_string(fo_parser *parser, fo_text source, void *field)
 {
+    /* Whoever types these does not want a file of that name. */
+    fo_text rest = source;
+    fo_text word = fo_lex(&rest).text;
+    if ((fo_text_is(word, "none") || fo_text_is(word, "null")) &&
+        fo_peek(rest).kind == FO_TOKEN_END)
+        return fo_fail(parser->error, SQLITE_ERROR,
+                       "%.4s would be taken for a name; quote it if it is one", word.data);
     fo_text text = {"", 0};
     int code = fo_parse_text(parser, source, &text);
     if (code == SQLITE_OK && (text.size == 0 || strlen(text.data) != text.size))
@@ -140,23 +151,49 @@ static size_t distance(fo_text a, fo_text b)
     return cost[a.size][b.size];
 }
 
+/* Whether `name` starts as `typed` does, and has its other letters in order, as gzip has gz. */
+static bool abbreviates(fo_text typed, fo_text name)
+{
+    size_t found = 0;
+    for (size_t at = 0; at < name.size && found < typed.size && (at == 0 || found > 0); at++)
+        found += sqlite3_strnicmp(typed.data + found, name.data + at, 1) == 0;
+    return found == typed.size && found > 1;
+}
+
 const char *fo_suggest(fo_text typed, const char *const *names, size_t count, char out[96])
 {
-    size_t best = typed.size * 2 / 3 + 1;
+    /* A wrong guess is worse than none, so at most a third of the letters may differ. */
+    size_t most = typed.size / 3;
+    size_t best = SIZE_MAX;
     out[0] = '\0';
     for (size_t i = 0; i < count; i++) {
         fo_text name = fo_text_of(names[i]);
         size_t far = distance(typed, name);
-        /* A name cut short or carried on is near, whatever the number of letters. */
-        size_t shared = typed.size < name.size ? typed.size : name.size;
-        if (far > 2 && shared >= 3 && sqlite3_strnicmp(typed.data, name.data, (int)shared) == 0)
-            far = 2;
-        if (far < best) {
-            best = far;
+        bool carried_on = name.size >= 3 && typed.size > name.size &&
+                          sqlite3_strnicmp(typed.data, name.data, (int)name.size) == 0;
+        bool related = carried_on || abbreviates(typed, name);
+        if (far == SIZE_MAX || (far > most && !related))
+            continue;
+        size_t score = related ? far : far * 2;
+        if (score < best) {
+            best = score;
             sqlite3_snprintf(96, out, "; did you mean %.64s?", name.data);
         }
     }
     return out;
+}
+
+int fo_fail_choice(fo_parser *parser, fo_text typed, const char *const *words)
+{
+    size_t count = 0;
+    fo_buffer_clear(&parser->scratch);
+    for (; words[count]; count++)
+        fo_buffer_printf(&parser->scratch, "%s%s", count > 0 ? ", " : "", words[count]);
+    char hint[96];
+    if (!fo_buffer_string(&parser->scratch))
+        return fo_fail_memory(parser->error);
+    return fo_fail(parser->error, SQLITE_ERROR, "'%.100s' is not one of %s%s", typed.data,
+                   parser->scratch.data, fo_suggest(typed, words, count, hint));
 }
 
 int fo_parse_keyword(fo_parser *parser, fo_text source, const char *const *words, int *index)
@@ -165,19 +202,10 @@ int fo_parse_keyword(fo_parser *parser, fo_text source, const char *const *words
     int code = fo_parse_text(parser, source, &text);
     if (code != SQLITE_OK)
         return code;
-    if ((*index = fo_text_among(text, words)) >= 0) {
-        parser->shown = fo_text_of(words[*index]);
-        return SQLITE_OK;
-    }
-    size_t count = 0;
-    fo_buffer_clear(&parser->scratch);
-    for (; words[count]; count++)
-        fo_buffer_printf(&parser->scratch, "%s%s", count > 0 ? ", " : "", words[count]);
-    char hint[96];
-    if (!fo_buffer_string(&parser->scratch))
-        return fo_fail_memory(parser->error);
-    return fo_fail(parser->error, SQLITE_ERROR, "'%.100s' is not one of %s%s", text.data,
-                   parser->scratch.data, fo_suggest(text, words, count, hint));
+    if ((*index = fo_text_among(text, words)) < 0)
+        return fo_fail_choice(parser, text, words);
+    parser->shown = fo_text_of(words[*index]);
+    return SQLITE_OK;
 }
 
 static const char *const switch_words[] = {"off", "on", "false", "true", "no",
@@ -212,31 +240,39 @@ static double unit_size(fo_text unit)
     return size;
 }
 
-/* Reads digits, a fraction and an exponent, without the locale. Negative if there are no digits. */
-static double read_decimal(const char **text)
+static bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+/*
+ * Reads digits, a fraction and an exponent, without the locale. Negative if there are no digits.
+ * The result is yet to be divided by `scale`, which is best done last: 2.3 has no exact double.
+ */
+static double read_decimal(const char **text, double *scale)
 {
     const char *at = *text;
-    double value = *at >= '0' && *at <= '9' ? 0 : -1;
-    double scale = 1;
+    double value = is_digit(*at) ? 0 : -1;
+    *scale = 1;
     for (bool fraction = false; value >= 0; at++) {
         if (*at == '.' && !fraction) {
             fraction = true;
-        } else if (*at >= '0' && *at <= '9') {
+        } else if (is_digit(*at)) {
             value = value * 10 + (*at - '0');
-            scale *= fraction ? 10 : 1;
+            *scale *= fraction ? 10 : 1;
         } else if (*at != '_') {
             break;
         }
     }
-    if ((*at == 'e' || *at == 'E') && hex_digit(at[1 + (at[1] == '+')]) >= 0) {
+    if ((*at == 'e' || *at == 'E') && is_digit(at[1 + (at[1] == '+')])) {
         int power = 0;
-        for (at += 1 + (at[1] == '+'); *at >= '0' && *at <= '9' && power < 100; at++)
+        for (at += 1 + (at[1] == '+'); is_digit(*at) && power < 100; at++)
             power = power * 10 + (*at - '0');
         for (; power > 0; power--)
             value *= 10;
     }
     *text = at;
-    return value / scale;
+    return value;
 }
 
 int fo_parse_number(fo_parser *parser, fo_text source, bool units, uint64_t least, uint64_t most,
@@ -247,12 +283,13 @@ int fo_parse_number(fo_parser *parser, fo_text source, bool units, uint64_t leas
     if (code != SQLITE_OK)
         return code;
     const char *at = text.data + strspn(text.data, " ");
-    double value = read_decimal(&at);
+    double scale;
+    double value = read_decimal(&at, &scale);
     fo_text rest = {at, text.size - (size_t)(at - text.data)};
     double unit = unit_size(fo_lex(&rest).text);
+    value = value * unit / scale;
     bool sound =
         value >= 0 && unit > 0 && (units || unit == 1) && fo_peek(rest).kind == FO_TOKEN_END;
-    value *= unit;
     /* A larger number is as good as no limit, and has no fraction. */
     *number = !sound ? 0 : value < 0x1p62 ? (uint64_t)value : (uint64_t)1 << 62;
     if (!sound || (unit == 1 && value < 0x1p62 && (double)*number != value))
