@@ -159,19 +159,18 @@ void fo_pool_submit(fo_pool *pool, fo_job *job)
     pthread_mutex_unlock(&pool->mutex);
 }
 
-fo_job *fo_pool_collect(fo_pool *pool, bool wait)
+fo_job *fo_pool_collect(fo_pool *pool, fo_patience patience)
 {
     if (fo_pool_pending(pool) == 0)
         return NULL;
     pthread_mutex_lock(&pool->mutex);
     fo_job *job = job_at(pool, pool->collected);
-    while (wait && !job->done) {
-        if (pool->started < pool->submitted) {
-            rouse(pool, 2);
+    while (patience != FO_POLL && !job->done) {
+        rouse(pool, patience == FO_HELP ? 2 : 1);
+        if (pool->started < pool->submitted && (patience == FO_HELP || pool->running == 0))
             run_next(pool, 0);
-        } else {
+        else
             pthread_cond_wait(&pool->progress, &pool->mutex);
-        }
     }
     if (!job->done)
         job = NULL;

@@ -39,8 +39,14 @@ void fo_pool_allow(fo_pool *pool, size_t threads);
 size_t fo_pool_pending(const fo_pool *pool);
 void fo_pool_submit(fo_pool *pool, fo_job *job);
 
-/* The oldest pending job if it is done, or once it is done if `wait` is set; or NULL. */
-fo_job *fo_pool_collect(fo_pool *pool, bool wait);
+typedef enum fo_patience {
+    FO_POLL,
+    FO_HELP, /* run other jobs meanwhile */
+    FO_WAIT  /* unless there is no thread: for jobs that could only wait for their turn */
+} fo_patience;
+
+/* The oldest pending job, if or once it is done; or NULL. */
+fo_job *fo_pool_collect(fo_pool *pool, fo_patience patience);
 
 /*
  * Called by `run`: waits for the earlier jobs of the lane. Returns 0, or the status of a job that

@@ -33,6 +33,7 @@ typedef struct fo_output {
     uint64_t rows; /* published so far */
     uint64_t bytes;
     uint32_t next_part; /* of a numbered name that has been published */
+    bool admitted;      /* this transaction has checked it against the directory */
     bool published;
     bool pending; /* the last commit that it was in could not be published */
     bool claimed; /* by the plan that is being made or carried out */

@@ -76,7 +76,7 @@ static int run_join(void *context, fo_job *job, size_t hand)
 
 static int collect(const joiner *self, fo_pool *pool, fo_error *error)
 {
-    const join *work = (const join *)fo_pool_collect(pool, true);
+    const join *work = (const join *)fo_pool_collect(pool, FO_HELP);
     if (work->job.status == 0)
         return SQLITE_OK;
     return fo_fail_os(error, work->job.status, "cannot take '%s' from task '%s'",

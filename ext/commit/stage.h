@@ -24,8 +24,8 @@ typedef struct fo_stage {
     char name[FO_STAGE_NAME_SIZE]; /* empty until opened */
     int fd;
     int alive;
-    uint32_t next_file;
-    bool sync; /* whether the commit is to survive a power loss */
+    _Atomic uint32_t next_file; /* tables that share the stage may each be on a thread */
+    bool sync;                  /* whether the commit is to survive a power loss */
 } fo_stage;
 
 void fo_stage_init(fo_stage *stage, const char *dir);

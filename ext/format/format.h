@@ -55,6 +55,9 @@ fo_text fo_encoder_header(const fo_encoder *encoder);
 /* What ends a line; empty for raw. */
 fo_text fo_encoder_line_end(const fo_encoder *encoder);
 
+/* True only if fo_encode_row could fail on this row for no reason but memory. */
+bool fo_encoder_accepts(const fo_encoder *encoder, const fo_value *row);
+
 /*
  * Appends one row to `out`, or fails, naming the column, and leaves out->size as it was. `out`
  * grows to little more than the row needs. FO_JSON values are for jsonl alone.

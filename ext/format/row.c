@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/utf8.h"
 #include "format/encoder.h"
 
 /* The bytes that keep a text from going out as it is. */
@@ -148,6 +149,27 @@ FO_ALWAYS_INLINE int add_row(const fo_encoder *encoder, const fo_value *row, fo_
     at = put_piece(at, encoder->pieces.data, encoder->end);
     out->size = (size_t)(at - out->data);
     return SQLITE_OK;
+}
+
+/* Nearly all text is ASCII, which is quicker to recognize than to validate. */
+static bool is_utf8(fo_text text)
+{
+    uint64_t bits = 0;
+    for (size_t at = 0; at < text.size; at += sizeof bits)
+        bits |= fo_text_word(text, at);
+    return (bits & 0x8080808080808080) == 0 || fo_utf8_valid(text.data, text.size);
+}
+
+bool fo_encoder_accepts(const fo_encoder *encoder, const fo_value *row)
+{
+    if (encoder->style != FO_STYLE_JSON)
+        return encoder->style == FO_STYLE_PLAIN || encoder->dialect.quote != FO_QUOTE_NONE;
+    for (size_t i = 0; i < encoder->count; i++) {
+        const fo_value *value = &row[encoder->columns[i].index];
+        if ((value->type == FO_TEXT || value->type == FO_JSON) && !is_utf8(fo_value_text(value)))
+            return false;
+    }
+    return true;
 }
 
 int fo_encode_row(const fo_encoder *encoder, const fo_value *row, fo_buffer *out, fo_error *error)

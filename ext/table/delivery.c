@@ -95,7 +95,7 @@ static bool is_taken(const fo_delivery *delivery, const fo_table *table, fo_text
         const fo_output *output = other != table && other->delivery == delivery
                                       ? fo_map_find(&other->outputs, name)
                                       : NULL;
-        if (output && output->file && output->file->rows > 0)
+        if (output && fo_sink_cache(other->sink) && output->file && output->file->rows > 0)
             return true;
     }
     return false;
@@ -130,19 +130,20 @@ static int finish_table(fo_table *table, fo_error *error)
 {
     if (table->task_done)
         return fo_table_fail_task_done(table, error);
-    int code = SQLITE_OK;
+    int code = fo_sink_flush(table->sink, error);
+    fo_cache *cache = fo_sink_cache(table->sink);
     for (size_t i = 0; i < table->definition.always.count && code == SQLITE_OK; i++) {
         fo_output *output;
         code = fo_table_always(table, i, &output, error);
         if (code == SQLITE_OK && !output->file)
-            code = fo_cache_start(table->cache, output, NULL, error);
+            code = fo_cache_start(cache, output, NULL, error);
     }
-    return code == SQLITE_OK ? fo_cache_finish(table->cache, error) : code;
+    return code == SQLITE_OK ? fo_cache_finish(cache, error) : code;
 }
 
 static bool is_written(const fo_delivery *delivery, const fo_table *table)
 {
-    return table->delivery == delivery && (table->touched || table->cache->count > 0);
+    return table->delivery == delivery && (table->touched || fo_sink_cache(table->sink)->count > 0);
 }
 
 static bool takes_part(const fo_delivery *delivery, const fo_table *table)
@@ -186,10 +187,11 @@ int fo_delivery_gather(fo_delivery *delivery, fo_error *error)
             (code = finish_table(table, error)))
             continue;
         const fo_definition *definition = &table->definition;
+        const fo_cache *cache = fo_sink_cache(table->sink);
         size_t at = delivery->count++;
         delivery->tables[at] = table;
-        delivery->batches[at] = (fo_batch){definition->policy, &table->outputs, table->cache->files,
-                                           table->cache->count, NULL};
+        delivery->batches[at] =
+            (fo_batch){definition->policy, &table->outputs, cache->files, cache->count, NULL};
         delivery->settings[at] = fo_buffer_text(&definition->settings);
         delivery->ledger |= definition->ledger;
     }
@@ -224,14 +226,14 @@ int fo_delivery_retract(fo_delivery *delivery, fo_error *error)
 
 static void summarize(const fo_delivery *delivery, fo_table *table, const char *outcome)
 {
+    const fo_cache *cache = fo_sink_cache(table->sink);
     uint64_t rows = 0;
     uint64_t bytes = 0;
-    for (size_t i = 0; i < table->cache->count; i++) {
-        rows += table->cache->files[i]->rows;
-        bytes += table->cache->files[i]->sum.length;
+    for (size_t i = 0; i < cache->count; i++) {
+        rows += cache->files[i]->rows;
+        bytes += cache->files[i]->sum.length;
     }
-    fo_progress_summarize(&table->progress, outcome, rows, table->cache->count, bytes,
-                          dir_of(delivery));
+    fo_progress_summarize(&table->progress, outcome, rows, cache->count, bytes, dir_of(delivery));
 }
 
 void fo_delivery_publish(fo_delivery *delivery)

@@ -121,7 +121,7 @@ static bool copy_published(cursor *self)
 /* Until the commit, a part has the number that it would get with no other writer about. */
 static bool copy_staged(cursor *self)
 {
-    const fo_cache *cache = self->table->cache;
+    const fo_cache *cache = self->table->sink ? fo_sink_cache(self->table->sink) : NULL;
     fo_buffer path = {0};
     bool copied = true;
     for (size_t i = 0; cache && i < cache->count && copied; i++) {

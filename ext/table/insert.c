@@ -1,5 +1,4 @@
-/* A row's way: read, route, encode, and into the cache. */
-#include "base/path.h"
+/* A row's way: read, route, and into the sink. */
 #include "base/query.h"
 #include "table/delivery.h"
 #include "table/table.h"
@@ -65,26 +64,15 @@ static int embed_json(fo_table *table, fo_error *error)
     return SQLITE_OK;
 }
 
-/* A file takes its first row whatever the size. */
-static bool is_full(const fo_table *table, fo_file *file)
+static int add_first(fo_table *table, fo_output *output, fo_error *error)
 {
-    const fo_definition *limits = &table->definition;
-    uint64_t bytes = file->output->shape->header.size + fo_stream_length(fo_stream_of(file));
-    return file->rows >= limits->max_rows ||
-           (bytes + table->line.size > limits->max_bytes && file->rows > 0);
-}
-
-static int start_file(fo_table *table, fo_output *output, fo_error *error)
-{
-    uint64_t most = table->definition.max_files;
-    if (table->cache->count >= most)
-        return fo_fail(error, SQLITE_ERROR,
-                       "this transaction would write more than max_files = %llu files; check "
-                       "path and partition_by, or raise max_files",
-                       (sqlite3_uint64)most);
-    int code = output->file ? SQLITE_OK : fo_delivery_admit(table->delivery, table, output, error);
-    fo_text line = fo_buffer_text(&table->line);
-    return code == SQLITE_OK ? fo_cache_start(table->cache, output, &line, error) : code;
+    int code = fo_delivery_admit(table->delivery, table, output, error);
+    if (code != SQLITE_OK)
+        return code;
+    output->admitted = true;
+    if ((code = fo_sink_add(table->sink, output, table->row, error)) != SQLITE_OK)
+        output->admitted = false;
+    return code;
 }
 
 int fo_table_insert(fo_table *table, sqlite3_value **values, fo_error *error)
@@ -100,16 +88,11 @@ int fo_table_insert(fo_table *table, sqlite3_value **values, fo_error *error)
     const fo_layout *layout = (const fo_layout *)output->shape;
     if (layout->embeds_json && (code = embed_json(table, error)) != SQLITE_OK)
         return code;
-    fo_buffer_clear(&table->line);
-    if ((code = fo_encode_row(layout->encoder, table->row, &table->line, error)) != SQLITE_OK)
-        return code;
-
-    fo_file *file = output->file;
-    if (!file || (table->numbered && is_full(table, file)))
-        code = start_file(table, output, error);
-    else
-        code = fo_cache_add(table->cache, file, fo_buffer_text(&table->line), error);
-    if (table->definition.progress && code == SQLITE_OK)
-        fo_progress_add(&table->progress, table->line.size, table->cache->count);
+    code = output->admitted ? fo_sink_add(table->sink, output, table->row, error)
+                            : add_first(table, output, error);
+    if (table->definition.progress && code == SQLITE_OK) {
+        fo_tally tally = fo_sink_tally(table->sink);
+        fo_progress_add(&table->progress, tally.bytes, tally.files);
+    }
     return code;
 }

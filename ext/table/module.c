@@ -151,7 +151,7 @@ static int disconnect(sqlite3_vtab *base)
 /* Whether the transaction has an INSERT into it, be that one of no rows. */
 static bool has_insert(const fo_table *table)
 {
-    return table->touched || (table->cache && table->cache->count > 0);
+    return table->touched || (table->sink && fo_sink_cache(table->sink)->count > 0);
 }
 
 static int destroy(sqlite3_vtab *base)
@@ -247,7 +247,7 @@ static int begin(sqlite3_vtab *base)
     self->hears_savepoints = true;
     /* In autocommit, the statement that begins the transaction either fails or commits it. */
     if (sqlite3_get_autocommit(self->connection->db) && !self->table->touched)
-        touch(self->table, self->table->cache->depth + 1);
+        touch(self->table, fo_sink_depth(self->table->sink) + 1);
     return SQLITE_OK;
 }
 
@@ -271,10 +271,9 @@ static int insert(instance *self, sqlite3_value **values, fo_error *error)
     fo_connection *connection = self->connection;
     fo_table *table = self->table;
     int code = SQLITE_OK;
-    if (!table || !table->cache || connection->prepared || connection->rolled_back ||
-        self->has_left)
+    if (!table || !table->sink || connection->prepared || connection->rolled_back || self->has_left)
         code = join(self, error);
-    if (code != SQLITE_OK || !table || !table->cache)
+    if (code != SQLITE_OK || !table || !table->sink)
         return code;
     if (table->busy)
         return fo_fail(error, SQLITE_ERROR, "table '%s' cannot be written from its own path",
@@ -286,7 +285,7 @@ static int insert(instance *self, sqlite3_value **values, fo_error *error)
     connection->calls++;
     if (!self->hears_savepoints)
         code = prime(self, error);
-    int depth = self->lowest_level = (int)table->cache->depth;
+    int depth = self->lowest_level = (int)fo_sink_depth(table->sink);
     if (code == SQLITE_OK)
         code = fo_table_insert(table, values, error);
     connection->calls--;
@@ -294,7 +293,7 @@ static int insert(instance *self, sqlite3_value **values, fo_error *error)
     if (connection->rolled_back)
         fo_transaction_roll_back(connection);
     else if (self->lowest_level < depth) /* the row's path ran a ROLLBACK TO */
-        fo_cache_roll_back(table->cache, self->lowest_level);
+        fo_sink_roll_back(table->sink, self->lowest_level);
     else
         return code;
     return code == SQLITE_OK ? fail_rolled_back(error) : code;
@@ -333,8 +332,20 @@ static int commit(sqlite3_vtab *base)
 static int roll_back(sqlite3_vtab *base)
 {
     instance *self = (instance *)base;
+    sqlite3 *db = self->connection->db;
     self->has_left = true;
+    /*
+     * sqlite3_close rolls back virtual tables alone, and may then fail. The rest of the transaction
+     * must go too, or a COMMIT would succeed without these rows.
+     */
+    bool alone = false;
+    if (sqlite3_txn_state(db, NULL) == SQLITE_TXN_WRITE) {
+        for (const fo_table *table = self->connection->tables; table; table = table->next)
+            alone |= has_insert(table);
+    }
     fo_transaction_roll_back(self->connection);
+    if (alone)
+        sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
     return SQLITE_OK;
 }
 
@@ -347,9 +358,9 @@ static int save(sqlite3_vtab *base, int level)
     self->hears_savepoints = true;
     self->failed_level = 0;
     /* A table created in this transaction has had no xBegin. */
-    if (fo_transaction_join(self->table, &error) != SQLITE_OK ||
-        fo_cache_save(self->table->cache, (size_t)level, &error) != SQLITE_OK)
+    if (fo_transaction_join(self->table, &error) != SQLITE_OK)
         return report(self, &error);
+    fo_sink_save(self->table->sink, (size_t)level);
     return SQLITE_OK;
 }
 
@@ -359,9 +370,9 @@ static int release(sqlite3_vtab *base, int level)
     fo_table *table = self->table;
     bool failed = self->failed_level == level + 1;
     self->failed_level = 0;
-    if (!table || !table->cache || level < 0)
+    if (!table || !table->sink || level < 0)
         return SQLITE_OK;
-    fo_cache_release(table->cache, (size_t)level);
+    fo_sink_release(table->sink, (size_t)level);
     if (table->touched_depth > (size_t)level)
         table->touched_depth = (size_t)level;
     if (failed || has_insert(table) || self->is_priming)
@@ -383,12 +394,12 @@ static int roll_back_to(sqlite3_vtab *base, int level)
     self->failed_level = level + 1;
     if (self->lowest_level > level)
         self->lowest_level = level;
-    if (!table || !table->cache)
+    if (!table || !table->sink)
         return SQLITE_OK;
     /* A COMMIT would go ahead despite a failure here, so xSync is left to meet it again. */
     if (self->connection->prepared)
         fo_transaction_reopen(self->connection, &error);
-    fo_cache_roll_back(table->cache, level);
+    fo_sink_roll_back(table->sink, level);
     if (level < 0 || table->touched_depth > (size_t)level)
         table->touched = false;
     return SQLITE_OK;

@@ -25,9 +25,9 @@ static void describe(char *line, int size, uint64_t rows, size_t files, uint64_t
                      (sqlite3_uint64)((double)rows / seconds));
 }
 
-void fo_progress_add(fo_progress *progress, size_t bytes, size_t files)
+void fo_progress_add(fo_progress *progress, uint64_t bytes, size_t files)
 {
-    progress->bytes += bytes;
+    progress->bytes = bytes;
     if (progress->rows++ % ROWS_A_LOOK != 0 &&
         progress->bytes - progress->bytes_at_look < BYTES_A_LOOK)
         return;

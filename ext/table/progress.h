@@ -16,8 +16,8 @@ typedef struct fo_progress {
     bool line_open; /* the terminal's cursor is at the end of our line */
 } fo_progress;
 
-/* Counts a row, and shows the status if it is due. */
-void fo_progress_add(fo_progress *progress, size_t bytes, size_t files);
+/* Counts a row, takes the totals so far, and shows the status if it is due. */
+void fo_progress_add(fo_progress *progress, uint64_t bytes, size_t files);
 
 /* Shows a summary, with totals that leave out what was rolled back. */
 void fo_progress_summarize(fo_progress *progress, const char *outcome, uint64_t rows, size_t files,

@@ -188,7 +188,6 @@ void fo_table_free(fo_table *table)
     fo_definition_free(&table->definition);
     fo_buffer_free(&table->minified);
     fo_buffer_free(&table->path);
-    fo_buffer_free(&table->line);
     fo_buffer_free(&table->name);
     sqlite3_free(table->fields);
     sqlite3_free(table->row);

@@ -7,17 +7,7 @@
 #include "table/connection.h"
 #include "table/definition.h"
 #include "table/progress.h"
-#include "write/cache.h"
-
-/* A format and a codec. Every output's `shape` is one of these. */
-typedef struct fo_layout {
-    fo_shape shape;
-    fo_format format;
-    fo_encoder *encoder;
-    bool embeds_json;
-    fo_buffer preamble;
-    struct fo_layout *next;
-} fo_layout;
+#include "table/sink.h"
 
 struct fo_table {
     fo_table *next;
@@ -41,7 +31,7 @@ struct fo_table {
 
     /* While it is in a transaction. */
     fo_delivery *delivery;
-    fo_cache *cache;
+    fo_sink *sink;
     size_t lasting_outputs; /* those from before it */
     bool touched;           /* by an INSERT of no rows */
     size_t touched_depth;   /* the savepoints that were open around that */
@@ -50,7 +40,6 @@ struct fo_table {
     /* One row's space. */
     bool busy;
     fo_value *row;
-    fo_buffer line;
     fo_buffer path;
     sqlite3_stmt *json;
     fo_buffer minified;

@@ -3,23 +3,17 @@
 #include "base/query.h"
 #include "commit/plan.h"
 #include "table/delivery.h"
-#include "table/host.h"
 #include "table/ledger.h"
-
-/* A row's space is kept between transactions up to this size. */
-#define KEPT_LINE 65536
 
 int fo_transaction_join(fo_table *table, fo_error *error)
 {
-    if (table->cache)
+    if (table->sink)
         return SQLITE_OK;
     const fo_definition *definition = &table->definition;
     fo_delivery *delivery = fo_delivery_for(table);
     if (!delivery)
         return fo_fail_memory(error);
-    fo_cache_options options = {definition->memory, (size_t)definition->threads, definition->level,
-                                fo_host_check_interrupt, table->connection->db};
-    if (!(table->cache = fo_cache_new(&delivery->commit.stage, &options)))
+    if (!(table->sink = fo_sink_new(definition, &delivery->commit.stage, table->connection->db)))
         return fo_fail_memory(error);
     delivery->commit.stage.sync |= definition->sync;
     table->delivery = delivery;
@@ -29,15 +23,12 @@ int fo_transaction_join(fo_table *table, fo_error *error)
 
 static void take_out(fo_table *table)
 {
-    fo_cache_free(table->cache);
+    fo_sink_free(table->sink);
     fo_router_forget(&table->router);
     fo_map_truncate(&table->outputs, table->lasting_outputs);
     fo_progress_reset(&table->progress);
-    if (table->line.capacity > KEPT_LINE) {
-        fo_buffer_free(&table->line);
-        fo_buffer_free(&table->minified);
-    }
-    table->cache = NULL;
+    fo_buffer_free(&table->minified);
+    table->sink = NULL;
     table->delivery = NULL;
     table->touched = false;
 }
@@ -45,7 +36,7 @@ static void take_out(fo_table *table)
 static void end(fo_connection *connection)
 {
     for (fo_table *table = connection->tables; table; table = table->next) {
-        if (table->cache)
+        if (table->sink)
             take_out(table);
     }
     for (fo_delivery *each = connection->deliveries; each; each = each->next)
@@ -67,11 +58,11 @@ static void end(fo_connection *connection)
 void fo_transaction_leave(fo_table *table)
 {
     fo_connection *connection = table->connection;
-    if (table->cache)
+    if (table->sink)
         take_out(table);
     /* If it was the last, SQLite will not tell us how the transaction ends. */
     const fo_table *other = connection->tables;
-    while (other && !other->cache)
+    while (other && !other->sink)
         other = other->next;
     if (!other)
         end(connection);

@@ -34,7 +34,7 @@ void fo_cache_free(fo_cache *cache)
     for (size_t i = 0; i < FO_POOL_JOBS; i++)
         sqlite3_free(cache->chunks[i].cuts);
     for (size_t i = 0; i < cache->count; i++)
-        cache->files[i]->output->file = NULL;
+        fo_output_close(cache->files[i]->output);
     fo_spill_close(&cache->spill);
     fo_pages_free(&cache->pages);
     fo_arena_rewind(&cache->streams, NULL);

@@ -61,6 +61,8 @@ typedef struct fo_cache {
 
     fo_workshop shop;
     size_t threads;
+    bool lends_thread;
+    bool syncs_each; /* file, as the last finish found best */
     fo_chunk chunks[FO_POOL_JOBS];
     size_t next_chunk;
     size_t stalled; /* the first so many chunks have failed, and none is pending */
@@ -105,6 +107,12 @@ static inline int fo_cache_add(fo_cache *cache, fo_file *file, fo_text row, fo_e
     fo_stream_put(stream, row.data, row.size);
     return SQLITE_OK;
 }
+
+/*
+ * Leaves one of its threads to the caller, until the next finish. It also opens the stage, after
+ * which any one thread at a time may use the cache.
+ */
+int fo_cache_lend_thread(fo_cache *cache, fo_error *error);
 
 /* Makes every staged file whole, and durable if the stage syncs. More rows may follow. */
 int fo_cache_finish(fo_cache *cache, fo_error *error);

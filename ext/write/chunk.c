@@ -159,8 +159,12 @@ static int write_chunk(writing *self)
         status = write_piece(self, plain + done, chunk->size - done, finish);
     if (status == 0 && finish && chunk->stream->excess)
         status = fo_sys_truncate(self->fd, self->end);
-    if (status == 0 && chunk->write_back && self->end > self->first_byte)
-        fo_sys_write_back(self->fd, self->first_byte, self->end - self->first_byte);
+    if (status == 0 && chunk->write_back > 0) {
+        uint64_t from = self->first_byte - self->first_byte % chunk->write_back;
+        uint64_t to = self->end - self->end % chunk->write_back;
+        if (to > from)
+            fo_sys_write_back(self->fd, from, to - from);
+    }
     return status;
 }
 

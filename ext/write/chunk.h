@@ -26,7 +26,7 @@ typedef struct fo_chunk {
     fo_cut *cuts; /* in order */
     size_t cut_count;
     fo_stream_state goal;
-    bool write_back; /* start it on its way to the disk */
+    uint64_t write_back; /* if not 0, whole blocks of this size are started on their way to disk */
 } fo_chunk;
 
 /* One thread's space and engines. */

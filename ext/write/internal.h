@@ -4,6 +4,12 @@
 
 #include "write/cache.h"
 
+static inline void fo_output_close(fo_output *output)
+{
+    output->file = NULL;
+    output->admitted = false;
+}
+
 /* cache.c: cuts a tail to its first `keep` bytes in pages, and makes the next row find its place.
  */
 void fo_cache_trim_pages(fo_cache *cache, fo_stream *stream, size_t keep);

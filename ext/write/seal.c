@@ -8,6 +8,9 @@
 /* Kits up to this size in all are not charged to `memory`, so any codec runs on any budget. */
 #define FREE_KIT_MEMORY ((uint64_t)18 << 20)
 
+#define DISK_BLOCK 4096
+#define WRITE_BACK_BLOCK ((uint64_t)1 << 20)
+
 #define CHECK_INTERVAL 50000 /* microseconds */
 
 static void retire(fo_cache *cache, fo_chunk *chunk)
@@ -23,7 +26,7 @@ static void collect_all(fo_cache *cache, fo_chunk *first)
     fo_chunk failed[FO_POOL_JOBS];
     size_t count = 0;
     for (fo_chunk *chunk = first;
-         chunk || (chunk = (fo_chunk *)fo_pool_collect(cache->shop.pool, true)); chunk = NULL) {
+         chunk || (chunk = (fo_chunk *)fo_pool_collect(cache->shop.pool, FO_HELP)); chunk = NULL) {
         if (chunk->job.status == 0) {
             fo_undo_note_cuts(cache, chunk);
             retire(cache, chunk);
@@ -61,7 +64,7 @@ static int report_stall(const fo_cache *cache, fo_error *error)
 static int collect(fo_cache *cache, bool wait, fo_error *error)
 {
     fo_chunk *chunk;
-    while ((chunk = (fo_chunk *)fo_pool_collect(cache->shop.pool, wait))) {
+    while ((chunk = (fo_chunk *)fo_pool_collect(cache->shop.pool, wait ? FO_HELP : FO_POLL))) {
         if (chunk->job.status != 0) {
             collect_all(cache, chunk);
             return report_stall(cache, error);
@@ -101,6 +104,21 @@ static void submit(fo_cache *cache)
     cache->next_chunk = (cache->next_chunk + 1) % FO_POOL_JOBS;
 }
 
+static size_t own_threads(const fo_cache *cache)
+{
+    return cache->threads - (cache->lends_thread && cache->threads == cache->options.threads);
+}
+
+int fo_cache_lend_thread(fo_cache *cache, fo_error *error)
+{
+    if (!cache->lends_thread) {
+        fo_seal_drain(cache);
+        cache->lends_thread = true;
+        fo_pool_allow(cache->shop.pool, 0);
+    }
+    return fo_stage_open(cache->stage, error);
+}
+
 /* Gets ready to run chunks, and gives the stalled ones another try. */
 static int resume(fo_cache *cache, fo_error *error)
 {
@@ -109,9 +127,10 @@ static int resume(fo_cache *cache, fo_error *error)
     if (code != SQLITE_OK)
         return code;
     /* The threads' kits wait until there is more than a small commit's work. */
-    if (!fo_workshop_equip(shop, fo_pool_pending(shop->pool) < 2 ? 1 : cache->threads + 1))
+    if (!fo_workshop_equip(shop, fo_pool_pending(shop->pool) < 2 ? 1 : own_threads(cache) + 1))
         return fo_fail_memory(error);
-    fo_pool_allow(shop->pool, shop->hands - 1);
+    fo_pool_allow(shop->pool,
+                  shop->hands <= own_threads(cache) ? shop->hands - 1 : own_threads(cache));
     if (cache->stalled > 0)
         cache->next_chunk = 0;
     for (; cache->stalled > 0; cache->stalled--)
@@ -125,12 +144,28 @@ int fo_seal_wait(fo_cache *cache, fo_error *error)
     return code == SQLITE_OK ? collect(cache, true, error) : code;
 }
 
-static int seal(fo_cache *cache, fo_stream *stream, fo_stream_state goal, bool write_back,
-                fo_error *error)
+/* Each request to the disk has a price, but what is left unsent delays the commit. */
+static uint64_t write_back_block(const fo_cache *cache, const fo_stream *stream,
+                                 fo_stream_state goal)
+{
+    bool few = cache->count < FO_MANY_FILES;
+    if (!cache->stage->sync)
+        return 0;
+    if (goal != FO_STREAM_OPEN) {
+        /* Where each file is synced, all are first sent on their way, so that the syncs overlap. */
+        bool worth = cache->syncs_each ? cache->count > 1 : stream->tail >= FO_WORTH_WRITING_BACK;
+        return worth ? 1 : 0;
+    }
+    return few ? WRITE_BACK_BLOCK : DISK_BLOCK;
+}
+
+int fo_seal(fo_cache *cache, fo_stream *stream, fo_stream_state goal, fo_error *error)
 {
     int code = resume(cache, error);
+    /* With no thread to take it, a chunk is best written while it is still in the CPU's cache. */
+    size_t most = own_threads(cache) > 0 ? FO_POOL_JOBS : 1;
     if (code == SQLITE_OK)
-        code = collect(cache, fo_pool_pending(cache->shop.pool) == FO_POOL_JOBS, error);
+        code = collect(cache, fo_pool_pending(cache->shop.pool) >= most, error);
     if (code == SQLITE_OK &&
         fo_spill_reach(stream->extent, stream->spilled) > cache->spill.flushed) {
         code = fo_spill_flush(&cache->spill, cache->stage, error);
@@ -149,7 +184,7 @@ static int seal(fo_cache *cache, fo_stream *stream, fo_stream_state goal, bool w
         .spilled = stream->spilled,
         .paged = stream->tail - stream->spilled,
         .goal = goal,
-        .write_back = cache->stage->sync && (write_back || stream->tail >= FO_WORTH_WRITING_BACK),
+        .write_back = write_back_block(cache, stream, goal),
     };
     if (!fo_undo_plan_cuts(cache, chunk))
         return fo_fail_memory(error);
@@ -160,11 +195,6 @@ static int seal(fo_cache *cache, fo_stream *stream, fo_stream_state goal, bool w
     stream->on_disk = true;
     submit(cache);
     return SQLITE_OK;
-}
-
-int fo_seal(fo_cache *cache, fo_stream *stream, fo_stream_state goal, fo_error *error)
-{
-    return seal(cache, stream, goal, false, error);
 }
 
 void fo_seal_trim(fo_cache *cache, const fo_stream *stream, uint64_t length)
@@ -190,7 +220,7 @@ void fo_seal_trim(fo_cache *cache, const fo_stream *stream, uint64_t length)
 }
 
 /* Takes every file to `goal`, and waits. */
-static int advance_all(fo_cache *cache, fo_stream_state goal, bool write_back, fo_error *error)
+static int advance_all(fo_cache *cache, fo_stream_state goal, fo_error *error)
 {
     uint64_t checked = fo_sys_microseconds();
     size_t next = 0;
@@ -198,7 +228,7 @@ static int advance_all(fo_cache *cache, fo_stream_state goal, bool write_back, f
     while (code == SQLITE_OK) {
         fo_stream *stream = next < cache->count ? fo_stream_of(cache->files[next++]) : NULL;
         if (stream && stream->state < goal)
-            code = seal(cache, stream, goal, write_back, error);
+            code = fo_seal(cache, stream, goal, error);
         else if (!stream && cache->stalled + fo_pool_pending(cache->shop.pool) == 0)
             break;
         else if (!stream)
@@ -216,13 +246,14 @@ int fo_cache_finish(fo_cache *cache, fo_error *error)
     int code = fo_stage_open(cache->stage, error);
     if (code != SQLITE_OK)
         return code;
-    /* Where each file is synced, all are first sent on their way, so that the syncs overlap. */
+    cache->lends_thread = false;
     bool at_once = fo_stage_syncs_at_once(cache->stage, cache->count);
-    code = advance_all(cache, FO_STREAM_FINISHED, !at_once && cache->count > 1, error);
+    cache->syncs_each = !at_once;
+    code = advance_all(cache, FO_STREAM_FINISHED, error);
     if (code != SQLITE_OK)
         return code;
     fo_spill_close(&cache->spill);
     if (at_once)
         return fo_stage_sync_all(cache->stage, error);
-    return cache->stage->sync ? advance_all(cache, FO_STREAM_SYNCED, false, error) : SQLITE_OK;
+    return cache->stage->sync ? advance_all(cache, FO_STREAM_SYNCED, error) : SQLITE_OK;
 }

@@ -129,7 +129,7 @@ static void drop(fo_cache *cache, fo_stream *stream)
     fo_cache_trim_pages(cache, stream, 0);
     if (stream->on_disk)
         fo_sys_unlink(cache->stage->fd, fo_stage_file_name(stream->file.number, name));
-    stream->file.output->file = NULL;
+    fo_output_close(stream->file.output);
 }
 
 /* Only to give the space back early: finishing the file cuts it in any case. */

@@ -51,16 +51,19 @@ static void close_rolls_back(void **state)
 }
 
 /* SQLite rolls virtual tables back before it finds that it cannot close. */
-static void failed_close_discards_the_rows_and_leaves_the_table_usable(void **state)
+static void failed_close_rolls_all_back_and_leaves_the_table_usable(void **state)
 {
     (void)state;
     sqlite3 *db = lines_open();
     run(db, CREATE_LINES_VIA "INSERT INTO t VALUES ('a', 1); BEGIN;" BIG_INSERT);
+    run(db, "INSERT INTO plain VALUES (1); CREATE TEMP TABLE scratch(x)");
     sqlite3_stmt *insert = prepared(db, "INSERT INTO t VALUES ('a', 2)");
     assert_int_equal(sqlite3_close(db), SQLITE_BUSY);
     expect_tree("out", "_SUCCESS= a=1\n");
+    expect_error(db, "no transaction is active", "COMMIT");
+    expect_query(db, "0", "SELECT count(*) FROM plain");
     assert_int_equal(sqlite3_step(insert), SQLITE_DONE);
-    run(db, "INSERT INTO t VALUES ('a', 3); COMMIT");
+    run(db, "INSERT INTO t VALUES ('a', 3)");
     sqlite3_finalize(insert);
     db_close(db);
     expect_tree("out", "_SUCCESS= a=1\n2\n3\n");
@@ -234,7 +237,7 @@ int main(void)
         scratch_test(loading_again_keeps_tables_and_their_rows),
         scratch_test(automatic_loading_leaves_no_error_and_reads_no_database),
         scratch_test(close_rolls_back),
-        scratch_test(failed_close_discards_the_rows_and_leaves_the_table_usable),
+        scratch_test(failed_close_rolls_all_back_and_leaves_the_table_usable),
         scratch_test(deferred_close_ends_with_the_last_statement),
         scratch_test(close_is_not_held_up_by_a_path_that_reads_fanout_files),
         scratch_test(authorizer_stays_and_governs_path),
