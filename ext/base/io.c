@@ -137,8 +137,6 @@ int fo_io_rename_new(int from_dir, const char *from, int to_dir, const char *to)
         return status;
     if (status == -ENOTSUP)
         status = fo_sys_link(from_dir, from, to_dir, to);
-    if (status == 0)
-        return fo_sys_unlink(from_dir, from);
     if (status != -EEXIST && status != -EPERM && status != -ENOTSUP && status != -ENOSYS)
         return status;
 
@@ -151,8 +149,7 @@ int fo_io_rename_new(int from_dir, const char *from, int to_dir, const char *to)
         status = fo_sys_stat(from_dir, from, &source);
     if (status != 0)
         return status;
-    /* The same file under both names: an earlier try was cut off between link and unlink. */
-    return source.identity == target.identity ? fo_sys_unlink(from_dir, from) : -EEXIST;
+    return source.identity == target.identity ? 0 : -EEXIST; /* linked by an earlier try */
 }
 
 int fo_io_descend(int dir, fo_text path)

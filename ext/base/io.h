@@ -26,7 +26,10 @@ int fo_io_sync(int fd);
 int fo_io_load(int dir, const char *name, fo_buffer *contents);
 int fo_io_store(int dir, const char *name, fo_text contents, bool sync);
 
-/* Renames a file unless the new name is taken (-EEXIST). May be repeated after a crash. */
+/*
+ * Renames a file unless the new name is taken (-EEXIST). May be repeated after a crash. Where that
+ * takes a hard link the old name stays, for the caller to remove once the new one is durable.
+ */
 int fo_io_rename_new(int from_dir, const char *from, int to_dir, const char *to);
 
 /* Opens the directory at a relative path, which may be empty, following no link (-ELOOP). */

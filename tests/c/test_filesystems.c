@@ -27,7 +27,7 @@ static int lack(void *context, seam_call *call)
 {
     lacking *self = context;
     if (self->calls_to_live > 0 && --self->calls_to_live == 0)
-        _exit(CRASH_STATUS);
+        crash_now();
     if (self->intruder && call->kind == SEAM_RENAME_NEW)
         file_write(self->intruder, "theirs", strlen("theirs"));
     if (!(self->kinds & SEAM_BIT(call->kind)))
@@ -67,7 +67,7 @@ static int run_on_dying_system(const trial *self)
     return crash_run_scenario(self);
 }
 
-/* Without the flags a new file is linked and then unlinked, and the process can die in between. */
+/* Without the flags a new file is linked into place, and recovery finds it under both names. */
 static void a_killed_commit_is_recovered_with_fewer_calls(void **state)
 {
     (void)state;

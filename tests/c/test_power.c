@@ -1,8 +1,10 @@
 /* The power fails after each change and each sync of a commit, and what was not synced is lost. */
+#define _XOPEN_SOURCE 700
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "support/disk.h"
@@ -24,13 +26,13 @@ typedef struct film {
     unsigned count;
 } film;
 
-static film *new_film(const trial *self, unsigned lost_sync, bool can_sync_all)
+static film *new_film(const trial *self, unsigned lost_sync, bool modern)
 {
     film *made = calloc(1, sizeof *made);
     if (!made)
         abort();
     made->trial = self;
-    made->disk = disk_record(TRIAL_TOP, lost_sync, can_sync_all);
+    made->disk = disk_record(TRIAL_TOP, lost_sync, modern);
     made->database_commit = SIZE_MAX;
     made->stride = trial_stride(self);
     return made;
@@ -52,11 +54,11 @@ static int note_commit(void *context)
     return 0;
 }
 
-static film *film_commit(const trial *self, unsigned lost_sync, bool can_sync_all)
+static film *film_commit(const trial *self, unsigned lost_sync, bool modern)
 {
     trial_reset(self);
     sqlite3 *db = trial_open(self);
-    film *made = new_film(self, lost_sync, can_sync_all);
+    film *made = new_film(self, lost_sync, modern);
     if (self->scenario->pragmas)
         sqlite3_commit_hook(db, note_commit, made);
     assert_int_equal(trial_run(self, db), SQLITE_OK);
@@ -101,19 +103,32 @@ static const char *examine(const trial *self, bool returned)
     return returned && result == OUTCOME_OLD ? "recovery undoes a commit that has returned" : NULL;
 }
 
+static void restore_links(const tree *links)
+{
+    for (const tree_entry *each = links->entries; each < links->entries + links->count; each++) {
+        char first[FO_PATH_MAX], second[FO_PATH_MAX];
+        snprintf(first, sizeof first, TRIAL_TOP "/%s", each->data);
+        snprintf(second, sizeof second, TRIAL_TOP "/%s", each->path);
+        assert_true(each->size == 0 || (unlink(second) == 0 && link(first, second) == 0));
+    }
+}
+
 static const char *cut_power(film *self, size_t moment, disk_luck luck)
 {
     const trial *subject = self->trial;
     const char *broken = NULL;
     bool returned = moment >= self->returned;
-    tree wreck = disk_remains(self->disk, moment, luck);
+    tree links = {0};
+    tree wreck = disk_remains(self->disk, moment, luck, &links);
     for (int committed = moment > self->database_commit;
          committed <= (moment >= self->database_commit) && !broken; committed++) {
         if (!is_new(self, &wreck, 2UL * returned + (unsigned long)committed))
             continue;
         trial_restore(&wreck, committed ? &self->database : &subject->database);
+        restore_links(&links);
         broken = examine(subject, returned);
     }
+    tree_free(&links);
     tree_free(&wreck);
     return broken;
 }
@@ -152,8 +167,7 @@ static void a_commit_survives_a_power_loss_at_any_moment(void **state)
         trial self;
         trial_begin(&self, scenario_at(i));
         states += expect_survival(film_commit(&self, 0, true));
-        if (self.scenario == scenario_named("many files"))
-            states += expect_survival(film_commit(&self, 0, false));
+        states += expect_survival(film_commit(&self, 0, false));
         trial_end(&self);
     }
     print_message("power loss in a commit: %u states\n", states);
@@ -227,12 +241,11 @@ static void without_sync_a_power_loss_is_noticed(void **state)
 static void a_one_row_commit_has_no_sync_to_spare(void **state)
 {
     (void)state;
-    scenario with_database = *scenario_named("one appended row");
-    with_database.pragmas = "PRAGMA journal_mode = delete";
-    const scenario *both[] = {scenario_named("one appended row"), &with_database};
+    scenario both[] = {*scenario_named("one appended row"), *scenario_named("one appended row")};
+    both[1].pragmas = "PRAGMA journal_mode = delete";
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         trial self;
-        trial_begin(&self, both[i]);
+        trial_begin(&self, &both[i]);
         expect_survival(film_commit(&self, 0, true));
         for (unsigned lost = 1, syncs = 1; lost <= syncs; lost++) {
             film *commit = film_commit(&self, lost, true);
@@ -259,8 +272,10 @@ static void a_directory_made_before_a_durable_table_joined_is_synced(void **stat
     run(db, "INSERT INTO b VALUES (1); COMMIT");
     seam_detach();
     db_close(db);
-    tree wreck = disk_remains(record, disk_moments(record), (disk_luck){0});
+    tree links = {0};
+    tree wreck = disk_remains(record, disk_moments(record), (disk_luck){0}, &links);
     assert_non_null(tree_find(&wreck, "out/b"));
+    tree_free(&links);
     tree_free(&wreck);
     disk_free(record);
 }

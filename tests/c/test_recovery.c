@@ -9,7 +9,7 @@
 #define RULE "SELECT fanout_recover('" TRIAL_DIR "', %Q)"
 #define WRITER                                                                                     \
     "CREATE VIRTUAL TABLE IF NOT EXISTS temp.w USING fanout(x, dir = '" TRIAL_DIR "', path = "     \
-                                                                                  "'w');"
+    "'w');"
 
 static const crash_point after_database_commit = {SEAM_BIT(SEAM_RENAME), "decided", 0};
 static const crash_point before_journal_goes = {SEAM_BIT(SEAM_UNLINK), "decided", 0};

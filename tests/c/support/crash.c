@@ -1,17 +1,34 @@
-#define _XOPEN_SOURCE 700
+#define _GNU_SOURCE
 #include "crash.h"
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* Not a result code of SQLite's. */
+#define DIED 77
 
 typedef struct fuse {
     crash_point point;
     bool pauses;
     unsigned seen;
 } fuse;
+
+/* Not _exit, in which ThreadSanitizer sleeps for a second. */
+static _Noreturn void leave(int status)
+{
+    syscall(SYS_exit_group, status);
+    abort();
+}
+
+void crash_now(void)
+{
+    leave(DIED);
+}
 
 static bool counts(const crash_point *point, const seam_call *call)
 {
@@ -25,7 +42,7 @@ static int burn(void *context, seam_call *call)
     fuse *self = context;
     if (counts(&self->point, call) && self->seen++ == self->point.number) {
         if (!self->pauses)
-            _exit(CRASH_STATUS);
+            crash_now();
         raise(SIGSTOP);
     }
     static _Thread_local bool halved;
@@ -45,7 +62,7 @@ static pid_t start(const trial *self, crash_work *work, fuse lit, int *status)
         int code = work(self);
         if (code == SQLITE_OK && lit.pauses && lit.seen <= lit.point.number)
             raise(SIGSTOP);
-        _exit(code);
+        leave(code);
     }
     assert_true(child > 0 && waitpid(child, status, WUNTRACED) == child);
     return child;
@@ -53,17 +70,17 @@ static pid_t start(const trial *self, crash_work *work, fuse lit, int *status)
 
 bool crash_at(const trial *self, crash_work *work, crash_point point)
 {
-    int status;
+    int status = 0;
     start(self, work, (fuse){.point = point}, &status);
     assert_true(WIFEXITED(status));
-    if (WEXITSTATUS(status) != CRASH_STATUS)
+    if (WEXITSTATUS(status) != DIED)
         assert_int_equal(WEXITSTATUS(status), SQLITE_OK);
-    return WEXITSTATUS(status) == CRASH_STATUS;
+    return WEXITSTATUS(status) == DIED;
 }
 
 pid_t crash_pause_at(const trial *self, crash_work *work, crash_point point)
 {
-    int status;
+    int status = 0;
     pid_t child = start(self, work, (fuse){point, .pauses = true}, &status);
     assert_true(WIFSTOPPED(status));
     return child;

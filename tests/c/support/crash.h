@@ -7,9 +7,6 @@
 #include "scenario.h"
 #include "seam.h"
 
-/* The exit status of a child that has died before its work was done. */
-#define CRASH_STATUS 77
-
 /* Returns a result code, and must not use cmocka. The parent may have no database open. */
 typedef int crash_work(const trial *self);
 
@@ -26,6 +23,9 @@ bool crash_at(const trial *self, crash_work *work, crash_point point);
 pid_t crash_pause_at(const trial *self, crash_work *work, crash_point point);
 void crash_resume(pid_t child);
 void crash_kill(pid_t child);
+
+/* For work that chooses its own moment to die. */
+_Noreturn void crash_now(void);
 
 /* Runs the scenario. Like all work, it leaves its connection open. */
 int crash_run_scenario(const trial *self);

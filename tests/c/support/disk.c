@@ -1,6 +1,7 @@
 #define _XOPEN_SOURCE 700
 #include "disk.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +45,7 @@ struct disk {
     size_t initial; /* the changes that stand for what was there before */
     unsigned syncs;
     unsigned lost_sync;
-    bool can_sync_all;
+    bool modern;
     size_t named; /* the node at the current call's name, before the call */
 };
 
@@ -127,7 +128,8 @@ static int before(void *context, seam_call *call)
 {
     disk *self = context;
     self->named = call->name ? node_at(self, call->fd, call->name) : 0;
-    return call->kind == SEAM_CAN_SYNC_ALL && !self->can_sync_all ? -1 : 0;
+    bool is_modern = call->kind == SEAM_CAN_SYNC_ALL || call->kind == SEAM_RENAME_NEW;
+    return is_modern && !self->modern ? -ENOTSUP : 0;
 }
 
 static void after(void *context, const seam_call *call, int64_t result)
@@ -187,7 +189,7 @@ static void add_existing(disk *self, const char *top)
     tree_free(&found);
 }
 
-disk *disk_record(const char *top, unsigned lost_sync, bool can_sync_all)
+disk *disk_record(const char *top, unsigned lost_sync, bool modern)
 {
     disk *self = calloc(1, sizeof *self);
     if (!self)
@@ -198,7 +200,7 @@ disk *disk_record(const char *top, unsigned lost_sync, bool can_sync_all)
     for (; self->initial < self->count; self->initial++)
         self->changes[self->initial].safe_at = 0;
     self->lost_sync = lost_sync;
-    self->can_sync_all = can_sync_all;
+    self->modern = modern;
     seam_attach((seam_hooks){before, after, self});
     return self;
 }
@@ -237,6 +239,8 @@ typedef struct wreck {
     const change *safe_contents[MOST_NODES];
     bool torn;
     tree result;
+    const char *first_names[MOST_NODES];
+    tree *links;
 } wreck;
 
 static bool same_place(const place *one, const place *other)
@@ -270,6 +274,11 @@ static void add_file(wreck *self, const char *path, size_t file)
     tree_append(&self->result, path, safe ? safe->data : "", sound);
     tree_append(&self->result, path, zeros, last->size - sound);
     free(zeros);
+    const char *first = self->first_names[file];
+    if (first)
+        tree_append(self->links, path, first, strlen(first));
+    else
+        self->first_names[file] = tree_find(&self->result, path)->path;
 }
 
 /* `prefix` is NULL for the working directory, whose one entry is the tree's root. */
@@ -293,9 +302,9 @@ static void add_directory(wreck *self, size_t directory, const char *prefix)
     }
 }
 
-tree disk_remains(const disk *self, size_t moment, disk_luck luck)
+tree disk_remains(const disk *self, size_t moment, disk_luck luck, tree *links)
 {
-    wreck left = {self, .torn = luck.torn};
+    wreck left = {self, .torn = luck.torn, .links = links};
     size_t end = self->initial + moment, unsafe = 0;
     for (const change *each = self->changes; each < self->changes + end; each++) {
         bool safe = each->safe_at <= end;

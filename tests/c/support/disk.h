@@ -16,8 +16,9 @@ typedef struct disk disk;
 /*
  * Starts to record what happens to `top`, an entry of the working directory that need not exist.
  * The sync with the number `lost_sync`, counted from 1, has no effect. seam_detach ends it.
+ * A disk that is not `modern` has no sync of everything, and no rename that refuses to replace.
  */
-disk *disk_record(const char *top, unsigned lost_sync, bool can_sync_all);
+disk *disk_record(const char *top, unsigned lost_sync, bool modern);
 void disk_free(disk *self);
 
 /* The changes and syncs so far, and the syncs alone. */
@@ -33,7 +34,10 @@ typedef struct disk_luck {
     bool torn;         /* a file has the size of a surviving write, and zeros for its bytes */
 } disk_luck;
 
-/* What is under `top` after a power loss at `moment`. */
-tree disk_remains(const disk *self, size_t moment, disk_luck luck);
+/*
+ * What is under `top` after a power loss at `moment`. Each further name of a file is also entered
+ * in `links`, with the first as its data.
+ */
+tree disk_remains(const disk *self, size_t moment, disk_luck luck, tree *links);
 
 #endif

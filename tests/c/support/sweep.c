@@ -64,7 +64,8 @@ static bool fail_commit_at(const trial *self, const sweep_fault *fault, unsigned
     if (code != SQLITE_OK && (fault->harmless || sqlite3_errcode(db) != SQLITE_OK))
         check_message(fault, db);
     /* A job's commit says when it has failed too late to be undone. An abort need not. */
-    bool decided = which->call && strstr(sqlite3_errmsg(db), "call again");
+    bool decided = which->call && trial_has_journal();
+    assert_true(!decided || code == SQLITE_NOMEM || strstr(sqlite3_errmsg(db), "call again"));
     bool may_be_either = code != SQLITE_OK && (fault->may_mislead || scenario_aborts(which));
 
     assert_true(trial_marker_is_honest(self));
