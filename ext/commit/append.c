@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "commit/stage.h"
 
 uint64_t fo_append_size(const fo_splice *splice)
 {
@@ -143,6 +144,23 @@ int fo_append_plan(int dir, fo_text path, const fo_file *file, fo_splice *splice
     return code;
 }
 
+int fo_append_carry(int from_dir, const char *from, fo_splice *splice, fo_buffer *space)
+{
+    size_t rows = (size_t)splice->length;
+    space->size = splice->before.size + splice->after.size;
+    if (!fo_buffer_reserve(space, rows))
+        return -ENOMEM;
+    char *at = space->data + splice->before.size;
+    memmove(at + rows, at, splice->after.size);
+    int fd = fo_io_open(from_dir, from, FO_OPEN_READ);
+    int status = fd < 0 ? fd : fo_io_read(fd, at, rows, splice->start);
+    fo_io_release(&fd);
+    splice->before = (fo_text){space->data, splice->before.size + rows};
+    splice->after.data = at + rows;
+    splice->length = 0;
+    return status;
+}
+
 void fo_append_cancel(int dir, const char *name, const fo_splice *splice)
 {
     int fd = fo_io_open(dir, name, FO_OPEN_UPDATE);
@@ -177,17 +195,17 @@ static int splice_in(int source, int target, const fo_splice *splice)
 }
 
 int fo_append_apply(int from_dir, const char *from, int to_dir, const char *to,
-                    const fo_splice *splice, bool sync)
+                    const fo_splice *splice, bool write_back)
 {
-    int source = fo_io_open(from_dir, from, FO_OPEN_READ);
-    if (source < 0) /* sources go only after their commit is finished */
+    int source = splice->length > 0 ? fo_io_open(from_dir, from, FO_OPEN_READ) : -1;
+    if (splice->length > 0 && source < 0) /* sources go only after their commit is finished */
         return source == -ENOENT ? 0 : source;
     int target = fo_io_open(to_dir, to, FO_OPEN_UPDATE);
     int status = target == -ENOENT ? -ESTALE : target;
     if (target >= 0) {
         status = splice_in(source, target, splice);
-        if (status == 0 && sync)
-            status = fo_io_sync(target);
+        if (status == 0 && write_back && splice->length >= FO_WORTH_WRITING_BACK)
+            fo_sys_write_back(target, splice->offset, fo_append_size(splice) - splice->offset);
         status = fo_io_finish(target, status);
     }
     fo_io_release(&source);

@@ -34,6 +34,7 @@ typedef struct fo_output {
     uint64_t bytes;
     uint32_t next_part; /* of a numbered name that has been published */
     bool admitted;      /* this transaction has checked it against the directory */
+    bool extends;       /* and found a file there that its rows would be added to */
     bool published;
     bool pending; /* the last commit that it was in could not be published */
     bool claimed; /* by the plan that is being made or carried out */
@@ -48,9 +49,10 @@ typedef struct fo_file {
     fo_output *output;
     uint64_t rows;
     uint64_t stored;
-    fo_sum sum;      /* of the rows */
-    uint32_t number; /* its name in the staging directory */
-    uint32_t folder; /* 0, or 1 + the index in `folders` of the place below it */
+    fo_sum sum;            /* of the rows */
+    uint32_t number;       /* its name in the staging directory */
+    uint32_t folder : 31;  /* 0, or 1 + the index in `folders` of the place below it */
+    uint32_t unsynced : 1; /* a small append, which the plan is to carry in the journal */
 
     /* Set by the plan. */
     fo_output *target; /* the record of its final path, or NULL if it is not needed */

@@ -116,7 +116,7 @@ int fo_commit_publish(fo_commit *commit, fo_error *error)
     if (code == SQLITE_OK)
         code = fo_journal_read(&journal, fo_buffer_text(&commit->journal), error);
     if (code == SQLITE_OK)
-        code = fo_publish(&commit->stage.site, &journal, error);
+        code = fo_publish(&commit->stage.site, &journal, commit->stage.threads, error);
     /* An old marker would pass the old files off as those of a COMMIT that has returned. */
     if (code != SQLITE_OK)
         undo_steps(commit, FO_STEP_MARK, remove_marker);

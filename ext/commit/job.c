@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "base/pool.h"
 #include "commit/merge.h"
 #include "commit/plan.h"
 #include "commit/task.h"
@@ -24,6 +25,7 @@ static int begin(ending *self, const char *dir, const char *name, const fo_host 
     *self = (ending){.name = name, .fd = -1};
     self->recovery.job = fo_job_entry(name, self->entry);
     fo_commit_init(&self->commit, dir);
+    self->commit.stage.threads = fo_pool_default_threads();
     fo_site *site = &self->commit.stage.site;
     int code = fo_site_find(site, error);
     if (code != SQLITE_OK || site->temporary < 0)

@@ -95,7 +95,7 @@ int fo_merge_join(const fo_merge *merge, fo_stage *stage, int job, const fo_rost
     fo_pool *pool = fo_pool_new(run_join, &self);
     if (!pool)
         return fo_fail_memory(error);
-    fo_pool_allow(pool, fo_pool_default_threads());
+    fo_pool_allow(pool, stage->threads);
 
     join joins[FO_POOL_JOBS];
     size_t submitted = 0;

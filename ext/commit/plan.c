@@ -132,7 +132,13 @@ int fo_plan_move(fo_planner *self, const fo_batch *batch, fo_file *file, fo_outp
     const fo_shape *shape = file->output->shape;
     file->final_size =
         shape->preamble.size + file->stored + fo_file_trailer(shape, file->sum, trailer);
-    return SQLITE_OK;
+    if (!file->unsynced)
+        return SQLITE_OK;
+    /* The file that it was to extend has gone. */
+    char name[FO_FILE_NAME_SIZE];
+    int fd = fo_io_open(self->stage->fd, fo_stage_file_name(file->number, name), FO_OPEN_UPDATE);
+    int status = fd < 0 ? fd : fo_io_finish(fd, fo_io_sync(fd));
+    return status == 0 ? SQLITE_OK : fail_os(self, status, "sync", step.path.data);
 }
 
 static int plan_append(fo_planner *self, const fo_batch *batch, fo_file *file, uint64_t size)
@@ -146,8 +152,17 @@ static int plan_append(fo_planner *self, const fo_batch *batch, fo_file *file, u
         return fo_error_context(self->error, "cannot append to '%s/%s'", self->stage->site.dir,
                                 step.path.data);
     file->final_size = fo_append_size(&step.splice);
-    fo_journal_add(self->journal, &step);
-    return SQLITE_OK;
+    char name[FO_FILE_NAME_SIZE];
+    int status = file->unsynced
+                     ? fo_append_carry(self->stage->fd, fo_stage_file_name(file->number, name),
+                                       &step.splice, &self->bytes)
+                     : 0;
+    if (status == 0) {
+        fo_journal_add(self->journal, &step);
+        return SQLITE_OK;
+    }
+    fo_append_cancel(dir, fo_path_leaf(step.path), &step.splice);
+    return fail_os(self, status, "append to", step.path.data);
 }
 
 static int plan_file(fo_planner *self, const fo_batch *batch, fo_file *file)

@@ -9,6 +9,6 @@
  * Needs the site's lock, and the journal in place as `decided`, which it removes when done. It
  * leaves the staging directory. After a failure it can be called again.
  */
-int fo_publish(const fo_site *site, const fo_journal *journal, fo_error *error);
+int fo_publish(const fo_site *site, const fo_journal *journal, size_t threads, fo_error *error);
 
 #endif

@@ -25,7 +25,7 @@ static int discard(const fo_site *site, const char *name, fo_recovery *recovery,
 static int finish(const fo_site *site, const fo_journal *journal, fo_recovery *recovery,
                   fo_error *error)
 {
-    if (fo_publish(site, journal, error) != SQLITE_OK)
+    if (fo_publish(site, journal, 0, error) != SQLITE_OK)
         return fo_error_context(error, "an earlier commit cannot be finished");
     recovery->done = FO_VERDICT_COMMIT;
     recovery->job_done = recovery->job && journal->job && strcmp(recovery->job, journal->job) == 0;

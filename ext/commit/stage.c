@@ -2,8 +2,10 @@
 
 #include <errno.h>
 
+#include "base/clear.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "commit/journal.h"
 
 #define PREFIX "fanout-"
 #define ID_DIGITS 32
@@ -42,16 +44,17 @@ static void choose_name(fo_stage *stage)
                      id[1] ^ fo_sys_microseconds());
 }
 
-static int remove_unless_alive(void *context, const char *name)
-{
-    return strcmp(name, ALIVE) == 0 ? 0 : fo_io_remove(*(const int *)context, name);
-}
-
 /* The lock file goes last, so that nobody else takes the directory while we empty it. */
-static void remove_stage(const fo_site *site, const char *name, int *fd, int *alive)
+static void remove_stage(const fo_site *site, const char *name, int *fd, int *alive, size_t threads)
 {
-    if (*alive >= 0)
-        fo_sys_list(*fd, remove_unless_alive, fd);
+    if (*alive >= 0) {
+        /* A job is one entry, but its tasks can go side by side. */
+        int job = threads > 0 ? fo_io_open(*fd, FO_TAKEN_JOB, FO_OPEN_DIRECTORY) : -1;
+        if (job >= 0)
+            fo_clear_directory(job, "", threads);
+        fo_io_release(&job);
+        fo_clear_directory(*fd, ALIVE, threads);
+    }
     fo_unlock_file(*fd, ALIVE, alive);
     fo_io_release(fd);
     fo_sys_rmdir(site->temporary, name);
@@ -74,7 +77,7 @@ static int try_open(fo_stage *stage)
     status = stage->alive;
     if (stage->fd >= 0 && status != -EAGAIN)
         fo_sys_unlink(stage->fd, ALIVE);
-    remove_stage(&stage->site, stage->name, &stage->fd, &stage->alive);
+    remove_stage(&stage->site, stage->name, &stage->fd, &stage->alive, stage->threads);
     return status;
 }
 
@@ -95,7 +98,7 @@ int fo_stage_open(fo_stage *stage, fo_error *error)
 void fo_stage_close(fo_stage *stage, bool keep)
 {
     if (stage->fd >= 0 && !keep)
-        remove_stage(&stage->site, stage->name, &stage->fd, &stage->alive);
+        remove_stage(&stage->site, stage->name, &stage->fd, &stage->alive, stage->threads);
     fo_unlock_file(stage->fd, ALIVE, &stage->alive);
     fo_io_release(&stage->fd);
     fo_site_close(&stage->site);
@@ -136,7 +139,7 @@ static int sweep_entry(void *context, const char *name)
     int fd = fo_io_open(walk->site->temporary, name, FO_OPEN_DIRECTORY);
     int alive = fd < 0 ? fd : fo_lock_file(fd, ALIVE);
     if (alive >= 0)
-        remove_stage(walk->site, name, &fd, &alive);
+        remove_stage(walk->site, name, &fd, &alive, 0);
     fo_io_release(&fd);
     return 0;
 }

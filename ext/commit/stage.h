@@ -24,6 +24,7 @@ typedef struct fo_stage {
     char name[FO_STAGE_NAME_SIZE]; /* empty until opened */
     int fd;
     int alive;
+    size_t threads;             /* that may help to publish and to clean up */
     _Atomic uint32_t next_file; /* tables that share the stage may each be on a thread */
     bool sync;                  /* whether the commit is to survive a power loss */
 } fo_stage;

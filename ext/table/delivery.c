@@ -101,8 +101,7 @@ static bool is_taken(const fo_delivery *delivery, const fo_table *table, fo_text
     return false;
 }
 
-int fo_delivery_admit(fo_delivery *delivery, fo_table *table, const fo_output *output,
-                      fo_error *error)
+int fo_delivery_admit(fo_delivery *delivery, fo_table *table, fo_output *output, fo_error *error)
 {
     int code = begin(delivery, error);
     if (code != SQLITE_OK)
@@ -123,6 +122,9 @@ int fo_delivery_admit(fo_delivery *delivery, fo_table *table, const fo_output *o
     if (code == SQLITE_OK && exists && !output->published && !(own && own->published) &&
         table->definition.policy.if_exists == FO_IF_EXISTS_ERROR)
         code = fo_tree_fail_exists(&delivery->tree, path, error);
+    output->extends =
+        exists && !table->numbered && !delivery->job &&
+        (output->published || table->definition.policy.if_exists == FO_IF_EXISTS_APPEND);
     return code;
 }
 

@@ -32,8 +32,7 @@ bool fo_delivery_serves(const fo_delivery *delivery, const fo_table *table);
 fo_delivery *fo_delivery_for(fo_table *table);
 
 /* Fails now, and not at COMMIT, if `output` is already known not to be writable. */
-int fo_delivery_admit(fo_delivery *delivery, fo_table *table, const fo_output *output,
-                      fo_error *error);
+int fo_delivery_admit(fo_delivery *delivery, fo_table *table, fo_output *output, fo_error *error);
 
 /* Finishes the staged files of the tables that were written. `count` may come out as 0. */
 int fo_delivery_gather(fo_delivery *delivery, fo_error *error);

@@ -15,7 +15,10 @@ int fo_transaction_join(fo_table *table, fo_error *error)
         return fo_fail_memory(error);
     if (!(table->sink = fo_sink_new(definition, &delivery->commit.stage, table->connection->db)))
         return fo_fail_memory(error);
-    delivery->commit.stage.sync |= definition->sync;
+    fo_stage *stage = &delivery->commit.stage;
+    stage->sync |= definition->sync;
+    if (stage->threads < definition->threads)
+        stage->threads = (size_t)definition->threads;
     table->delivery = delivery;
     table->lasting_outputs = table->outputs.count;
     return SQLITE_OK;

@@ -7,7 +7,7 @@
 static inline void fo_output_close(fo_output *output)
 {
     output->file = NULL;
-    output->admitted = false;
+    output->admitted = output->extends = false;
 }
 
 /* cache.c: cuts a tail to its first `keep` bytes in pages, and makes the next row find its place.

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/sys.h"
+#include "commit/append.h"
 #include "write/internal.h"
 
 /* Kits up to this size in all are not charged to `memory`, so any codec runs on any budget. */
@@ -154,7 +155,7 @@ static uint64_t write_back_block(const fo_cache *cache, const fo_stream *stream,
     if (goal != FO_STREAM_OPEN) {
         /* Where each file is synced, all are first sent on their way, so that the syncs overlap. */
         bool worth = cache->syncs_each ? cache->count > 1 : stream->tail >= FO_WORTH_WRITING_BACK;
-        return worth ? 1 : 0;
+        return worth && !stream->file.unsynced ? 1 : 0;
     }
     return few ? WRITE_BACK_BLOCK : DISK_BLOCK;
 }
@@ -227,7 +228,7 @@ static int advance_all(fo_cache *cache, fo_stream_state goal, fo_error *error)
     int code = SQLITE_OK;
     while (code == SQLITE_OK) {
         fo_stream *stream = next < cache->count ? fo_stream_of(cache->files[next++]) : NULL;
-        if (stream && stream->state < goal)
+        if (stream && stream->state < goal && !(goal == FO_STREAM_SYNCED && stream->file.unsynced))
             code = fo_seal(cache, stream, goal, error);
         else if (!stream && cache->stalled + fo_pool_pending(cache->shop.pool) == 0)
             break;
@@ -249,6 +250,12 @@ int fo_cache_finish(fo_cache *cache, fo_error *error)
     cache->lends_thread = false;
     bool at_once = fo_stage_syncs_at_once(cache->stage, cache->count);
     cache->syncs_each = !at_once;
+    bool few = cache->stage->sync && cache->count < FO_MANY_FILES;
+    for (size_t i = 0; i < cache->count; i++) {
+        fo_file *file = cache->files[i];
+        file->unsynced = few && file->output->extends &&
+                         fo_stream_length(fo_stream_of(file)) <= FO_CARRIED_BYTES;
+    }
     code = advance_all(cache, FO_STREAM_FINISHED, error);
     if (code != SQLITE_OK)
         return code;
