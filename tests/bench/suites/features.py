@@ -30,6 +30,8 @@ TWO_COLUMNS = ", exclude = (ts, day, tenant, user_id, status, bytes, latency, ag
 
 FEATURES = [
     Feature("partition_by", "partition_by = day, exclude = (), format = csv"),
+    Feature("partition_by, beside its path", "partition_by = day, exclude = (), format = csv",
+            plain="path = 'day=' || day || '/part-00000.csv'"),
     Feature("max_rows", "format = csv, max_rows = {rows}"),
     Feature("max_bytes", "format = csv, max_bytes = {bytes}"),
     Feature("append", f"{BY_DAY}, if_exists = append", export(BY_DAY, FIRST_OF_EACH_DAY)),

@@ -29,9 +29,9 @@ def near_floor(maker: Maker, options: str, must: float) -> Lineup:
     return Lineup([floor, ours], [time_within(ours, floor, must), memory_under(ours, 100 * 10**6)])
 
 
-def computed_path(maker: Maker) -> Lineup:
-    floor = maker.floor("SELECT *, date(ts) FROM logs")
-    ours = maker.run("fanout", export("path = date(ts) || '.csv'"), base=floor)
+def computed_path(maker: Maker, day: str) -> Lineup:
+    floor = maker.floor(f"SELECT *, {day} FROM logs")
+    ours = maker.run("fanout", export(f"path = {day} || '.csv'"), base=floor)
     return Lineup([floor, ours], [time_within(ours, floor, 1.4)])
 
 
@@ -110,7 +110,9 @@ def one_row_commits(maker: Maker, suffix: str) -> Lineup:
 def cases(site: Site) -> Iterator[Case]:
     yield case(site, "floor: csv, 30 files", near_floor, BY_DAY, 1.8)
     yield case(site, "floor: gzip, 30 files", near_floor, BY_DAY_GZIP, 2.2)
-    yield case(site, "floor: path = date(ts)", computed_path)
+    yield case(site, "floor: path = date(ts)", computed_path, "date(ts)")
+    # With a modifier, timestamps share no route, and path runs for every row.
+    yield case(site, "floor: path on every row", computed_path, "date(ts, '+0 days')")
     yield case(site, "memory: gzip, 30 files", memory, BY_DAY_GZIP, 64)
     yield case(site, "memory: 8 MiB, 1,000 files", memory, BY_TENANT, 8)
     yield case(site, "memory: csv, 20,000 files", memory, BY_USER, 64)
