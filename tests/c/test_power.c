@@ -310,9 +310,9 @@ static void durability_takes_few_syncs(void **state)
             "  (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 1000) SELECT i FROM n;"
             "CREATE VIRTUAL TABLE temp.t USING fanout(x, dir = 'out', path = x || '.csv');"
             "INSERT INTO t VALUES (0)");
-    assert_in_range(count_syncs(db, true, "INSERT INTO t VALUES (0)"), 1, 9);
+    assert_in_range(count_syncs(db, true, "INSERT INTO t VALUES (0)"), 1, 8);
     assert_in_range(count_syncs(db, true, "BEGIN IMMEDIATE; INSERT INTO t VALUES (0); COMMIT"), 1,
-                    10);
+                    9);
     assert_in_range(count_syncs(db, true, "INSERT INTO t SELECT i FROM n"), 1, 9);
     assert_in_range(count_syncs(db, false, "INSERT INTO t SELECT -i FROM n"), 1000, 1008);
     assert_int_equal(count_syncs(db, true, "BEGIN; INSERT INTO t VALUES (0); ROLLBACK"), 0);
