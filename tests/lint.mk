@@ -17,7 +17,7 @@ packages.format := clang-format
 format:
 	clang-format -i $(FORMATTED)
 
-packages.lint := clang clang-format clang-tidy libcmocka-dev flake8 mypy shellcheck
+packages.lint := clang clang-format clang-tidy libcmocka-dev flake8 mypy python3-typeshed shellcheck
 lint: lint-format lint-python lint-shell lint-c
 
 lint-format:
