@@ -159,6 +159,13 @@ void fo_pool_submit(fo_pool *pool, fo_job *job)
     pthread_mutex_unlock(&pool->mutex);
 }
 
+void fo_pool_hasten(fo_pool *pool)
+{
+    pthread_mutex_lock(&pool->mutex);
+    rouse(pool, 1);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
 fo_job *fo_pool_collect(fo_pool *pool, fo_patience patience)
 {
     if (fo_pool_pending(pool) == 0)

@@ -39,6 +39,9 @@ void fo_pool_allow(fo_pool *pool, size_t threads);
 size_t fo_pool_pending(const fo_pool *pool);
 void fo_pool_submit(fo_pool *pool, fo_job *job);
 
+/* Gets a thread going on a job that waits, without more jobs to make that worth while. */
+void fo_pool_hasten(fo_pool *pool);
+
 typedef enum fo_patience {
     FO_POLL,
     FO_HELP, /* run other jobs meanwhile */

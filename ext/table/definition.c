@@ -326,6 +326,7 @@ static void fill_defaults(fo_definition *definition, const arguments *given)
 {
     if (!is_given(given, "exclude"))
         definition->excluded = definition->partitions;
+    definition->threads_are_fixed = is_given(given, "threads");
     if (definition->format_is_fixed)
         return;
     const char **columns = definition->columns;

@@ -40,6 +40,7 @@ typedef struct fo_definition {
     bool progress;
     uint64_t memory;
     uint64_t threads;
+    bool threads_are_fixed; /* by the option, which then allows no other thread */
     uint64_t max_files;
     const char *job; /* both or neither */
     const char *task;

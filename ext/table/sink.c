@@ -115,8 +115,14 @@ static bool allocator_is_thread_safe(void)
 
 fo_sink *fo_sink_new(const fo_definition *definition, fo_stage *stage, sqlite3 *db)
 {
-    fo_cache_options options = {definition->memory, (size_t)definition->threads, definition->level,
-                                fo_host_check_interrupt, db};
+    fo_cache_options options = {
+        .memory = definition->memory,
+        .threads = (size_t)definition->threads,
+        .flushes = !definition->threads_are_fixed,
+        .level = definition->level,
+        .check = fo_host_check_interrupt,
+        .context = db,
+    };
     fo_sink *sink = fo_alloc(sizeof *sink);
     if (!sink || !(sink->cache = fo_cache_new(stage, &options))) {
         sqlite3_free(sink);

@@ -30,6 +30,7 @@ void fo_cache_free(fo_cache *cache)
     if (!cache)
         return;
     fo_pool_free(cache->shop.pool);
+    fo_flusher_free(&cache->flusher);
     fo_workshop_clear(&cache->shop);
     for (size_t i = 0; i < FO_POOL_JOBS; i++)
         sqlite3_free(cache->chunks[i].cuts);

@@ -12,12 +12,14 @@
 #define FANOUT_WRITE_CACHE_H
 
 #include "write/chunk.h"
+#include "write/flusher.h"
 
 #define FO_LEAST_MEMORY 65536
 
 typedef struct fo_cache_options {
     uint64_t memory;
     size_t threads;
+    bool flushes; /* on a thread beyond those: write/flusher.h */
     int level;
     /* Asked now and then while finishing; its failure ends the wait. */
     int (*check)(void *context, fo_error *error);
@@ -59,6 +61,7 @@ typedef struct fo_cache {
     fo_spill spill;
     bool starved; /* a write has failed, so a rollback should give disk space back */
 
+    fo_flusher flusher;
     fo_workshop shop;
     size_t threads;
     bool lends_thread;

@@ -194,6 +194,8 @@ int fo_seal(fo_cache *cache, fo_stream *stream, fo_stream_state goal, fo_error *
     stream->tail = stream->spilled = 0;
     stream->state = (uint8_t)goal;
     stream->on_disk = true;
+    if (chunk->write_back > 0 && cache->options.flushes)
+        fo_flusher_note(&cache->flusher, cache->stage, chunk->size);
     submit(cache);
     return SQLITE_OK;
 }
@@ -261,6 +263,8 @@ int fo_cache_finish(fo_cache *cache, fo_error *error)
         return code;
     fo_spill_close(&cache->spill);
     if (at_once)
-        return fo_stage_sync_all(cache->stage, error);
-    return cache->stage->sync ? advance_all(cache, FO_STREAM_SYNCED, error) : SQLITE_OK;
+        code = fo_stage_sync_all(cache->stage, error);
+    else if (cache->stage->sync)
+        code = advance_all(cache, FO_STREAM_SYNCED, error);
+    return code == SQLITE_OK ? fo_flusher_settle(&cache->flusher, cache->stage, error) : code;
 }
