@@ -9,6 +9,9 @@
 #include "commit/plan.h"
 #include "commit/task.h"
 
+/* Joining and removing the tasks' files is mostly waiting for the disk, which takes no CPU. */
+#define WAITING_THREADS 3
+
 typedef struct ending {
     const char *name;
     char entry[FO_JOB_ENTRY_SIZE];
@@ -25,7 +28,7 @@ static int begin(ending *self, const char *dir, const char *name, const fo_host 
     *self = (ending){.name = name, .fd = -1};
     self->recovery.job = fo_job_entry(name, self->entry);
     fo_commit_init(&self->commit, dir);
-    self->commit.stage.threads = fo_pool_default_threads();
+    self->commit.stage.threads = fo_pool_default_threads() + WAITING_THREADS;
     fo_site *site = &self->commit.stage.site;
     int code = fo_site_find(site, error);
     if (code != SQLITE_OK || site->temporary < 0)
